@@ -1,0 +1,43 @@
+"""The `dqnlab` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from dqnlab.errors import InputError
+
+COMMANDS = {
+    "init": "make a new study folder",
+    "train": "train one run of a study, as the workflow does it",
+    "evaluate": "score models with greedy test episodes",
+    "compare": "statistics and plots for anyone's scores",
+    "watch": "film a policy",
+    "status": "show which runs are done, running, diverged or missing",
+    "prune": "remove outputs that the current settings no longer use",
+    "tensorboard": "export training curves for TensorBoard",
+    "schema": "print the JSON Schema of params.yaml, or the settings reference",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    parser = argparse.ArgumentParser(
+        prog="dqnlab", description="Many-seed DQN studies, from params.yaml to a paper."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = import_module(f"dqnlab.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    options = parser.parse_args(words)
+    try:
+        options.run(options)
+    except (InputError, OSError) as error:
+        print(f"dqnlab: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""One module a command. Heavy imports wait inside `run`, so that `--help` is instant."""

@@ -1,0 +1,31 @@
+"""What every part of the settings shares."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+class Section(BaseModel):
+    """A mapping in params.yaml. Attribute docstrings become the JSON Schema and the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,  # a job builds only the validators that it uses
+    )
+
+
+def _whole(value: object) -> object:
+    """YAML reads `1e5` as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = BeforeValidator(_whole)
+Count = Annotated[int, Field(ge=1, le=10**10), Whole]
+Natural = Annotated[int, Field(ge=0, le=10**10), Whole]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]

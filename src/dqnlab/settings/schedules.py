@@ -1,0 +1,105 @@
+"""What changes from one training episode to the next."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dqnlab.settings.base import Count, Name, Natural, Section, Share, Whole
+from dqnlab.settings.train import Layer
+
+
+class Fixed(Section):
+    """The same environment in every episode."""
+
+    kind: Literal["fixed"] = "fixed"
+    parameter: Name | None = None
+    """A physical parameter to set."""
+    value: float | None = None
+    """Its value."""
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.parameter is None) != (self.value is None):
+            raise ValueError("give both `parameter` and `value`, or neither")
+        return self
+
+
+class Range(Section):
+    parameter: Name
+    """The physical parameter that varies."""
+    low: float
+    """Its lowest value."""
+    high: float
+    """Its highest value."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError(f"`low` ({self.low}) is above `high` ({self.high}). Swap them")
+        return self
+
+
+class Uniform(Range):
+    """A value drawn evenly from a range for each episode."""
+
+    kind: Literal["uniform"]
+
+
+class Adaptive(Range):
+    """Values drawn most often from the part of a range where recent returns are lowest."""
+
+    kind: Literal["adaptive"]
+    bins: Annotated[int, Field(ge=2, le=1000), Whole] = 10
+    """Equal parts of the range, each with its own record of returns."""
+    window_episodes: Count = 5
+    """Recent episodes that make a part's record."""
+    uniform_share: Share = 0.2
+    """Share of episodes drawn evenly, so that no part is forgotten."""
+
+
+class Curriculum(Section):
+    """A list of values, with a promotion to the next once the agent does well."""
+
+    kind: Literal["curriculum"]
+    parameter: Name
+    """The physical parameter that varies."""
+    stages: list[float] = Field(min_length=1)
+    """Its values, in order."""
+    threshold: float
+    """Promote when the window's mean return is above this."""
+    window_episodes: Count = 100
+    """Episodes in that window. It carries over a promotion, and is shorter at the start."""
+    min_stage_episodes: Natural = 10
+    """A stage lasts more than this many episodes."""
+    rehearsal_share: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Share of episodes that replay an earlier stage. They do not count toward a promotion."""
+
+
+class Freezing(Section):
+    layers: Annotated[list[Layer], Field(min_length=1)] | None = None
+    """Layers counted from 1 at the input; by default those from one hidden layer to the next."""
+    freeze_episodes: Natural | list[Natural] = 0
+    """Episodes for which they stay frozen. A list, one number a layer, thaws them one by one."""
+
+
+class Transfer(Freezing):
+    """Start from layers of another study's run with the same seed."""
+
+    kind: Literal["transfer"]
+    source: Name
+    """The study to copy from."""
+    source_agent: Name | None = None
+    """Its agent; by default the one with this agent's name."""
+    source_schedule: Name | None = None
+    """Its schedule, where it has several."""
+
+
+class Frozen(Freezing):
+    """The control for `transfer`: the same freezing, of untrained layers."""
+
+    kind: Literal["frozen"]
+
+
+Schedule = Annotated[
+    Fixed | Uniform | Curriculum | Adaptive | Transfer | Frozen, Field(discriminator="kind")
+]
