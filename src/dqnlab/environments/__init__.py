@@ -1,0 +1,1 @@
+"""Gymnasium environments, their physical parameters, and greedy episodes in them."""

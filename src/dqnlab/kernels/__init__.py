@@ -1,0 +1,1 @@
+"""The code that Numba compiles. It knows arrays, and nothing of settings or files."""

@@ -1,0 +1,35 @@
+"""The state of an unfinished run, as arrays and JSON."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dqnlab.files import atomic
+from dqnlab.models.weights import Weights
+
+
+def nest(**parts: Weights) -> Weights:
+    return {f"{part}/{key}": value for part, group in parts.items() for key, value in group.items()}
+
+
+def unnest(arrays: Weights) -> dict[str, Weights]:
+    parts: dict[str, Weights] = defaultdict(dict)
+    for name, value in arrays.items():
+        part, _, key = name.partition("/")
+        parts[part][key] = value
+    return parts
+
+
+def save(path: Path, facts: dict[str, Any], arrays: Weights) -> None:
+    text = np.frombuffer(json.dumps(facts).encode(), np.uint8)
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        np.savez(stream, allow_pickle=False, facts=text, **arrays)
+
+
+def load(path: Path) -> tuple[dict[str, Any], Weights]:
+    with np.load(path, allow_pickle=False) as stored:
+        arrays = dict(stored)
+    return json.loads(arrays.pop("facts").tobytes()), arrays
