@@ -10,22 +10,22 @@ import time
 from copy import deepcopy
 from functools import cache
 
-BUFFER, SYNC, WARMUP = 50_000, 500, 300
+SYNC, WARMUP = 500, 300
 
 
-def rejax(hidden, batch, double, dueling, **_):
+def rejax(hidden, batch, buffer, double, dueling, **_):
     import jax
     from flax import linen
     from rejax import DQN
     from rejax.networks import DiscreteQNetwork, DuelingQNetwork, EpsilonGreedyPolicy
 
-    steps = 3000
+    steps = 1500
     network = EpsilonGreedyPolicy(DuelingQNetwork if dueling else DiscreteQNetwork)
     algorithm = DQN.create(
         env="CartPole-v1",
         num_envs=1,
         batch_size=batch,
-        buffer_size=BUFFER,
+        buffer_size=buffer,
         fill_buffer=WARMUP,
         target_update_freq=SYNC,
         polyak=0.0,
@@ -50,12 +50,12 @@ def rejax(hidden, batch, double, dueling, **_):
     return advance
 
 
-def baselines(kind, env, hidden, batch, tau, policy_kwargs=None):
+def baselines(kind, env, hidden, batch, buffer, tau, policy_kwargs=None):
     model = kind(
         "MlpPolicy",
         env,
         learning_rate=1e-3,
-        buffer_size=BUFFER,
+        buffer_size=buffer,
         learning_starts=WARMUP,
         batch_size=batch,
         train_freq=1,
@@ -74,21 +74,21 @@ def baselines(kind, env, hidden, batch, tau, policy_kwargs=None):
     return advance
 
 
-def sb3(env, hidden, batch, tau, **_):
+def sb3(env, hidden, batch, buffer, tau, **_):
     import torch
     from stable_baselines3 import DQN
 
     torch.set_num_threads(1)
-    return baselines(DQN, env, hidden, batch, tau, {"optimizer_kwargs": {"fused": True}})
+    return baselines(DQN, env, hidden, batch, buffer, tau, {"optimizer_kwargs": {"fused": True}})
 
 
-def sbx(env, hidden, batch, tau, **_):
+def sbx(env, hidden, batch, buffer, tau, **_):
     from sbx import DQN
 
-    return baselines(DQN, env, hidden, batch, tau)
+    return baselines(DQN, env, hidden, batch, buffer, tau)
 
 
-def torch_loop(env, hidden, batch, **_):
+def torch_loop(env, hidden, batch, buffer, **_):
     import gymnasium
     import numpy as np
     import torch
@@ -102,7 +102,7 @@ def torch_loop(env, hidden, batch, **_):
         layers += [nn.Linear(inputs, outputs), nn.ReLU()]
     online = nn.Sequential(*layers[:-1])
     target, adam = deepcopy(online), torch.optim.Adam(online.parameters(), fused=True)
-    table = np.zeros((BUFFER, 2 * size + 3), np.float32)
+    table = np.zeros((buffer, 2 * size + 3), np.float32)
     observation, step = world.reset(seed=0)[0], 0
 
     def advance():
@@ -110,11 +110,13 @@ def torch_loop(env, hidden, batch, **_):
         for _ in range(1000):
             with torch.no_grad():
                 greedy = random.random() > 0.1
-                action = online(torch.from_numpy(observation)).argmax() if greedy else step % actions
+                action = (
+                    online(torch.from_numpy(observation)).argmax() if greedy else step % actions
+                )
             following, reward, ended, cut, _ = world.step(int(action))
-            table[step % BUFFER] = [*observation, *following, action, reward, 0.99 * (not ended)]
+            table[step % buffer] = [*observation, *following, action, reward, 0.99 * (not ended)]
             observation, step = world.reset()[0] if ended or cut else following, step + 1
-            rows = torch.from_numpy(table[random.integers(min(step, BUFFER), size=batch)])
+            rows = torch.from_numpy(table[random.integers(min(step, buffer), size=batch)])
             with torch.no_grad():
                 goal = rows[:, -2] + rows[:, -1] * target(rows[:, size:-3]).amax(1)
             values = online(rows[:, :size]).gather(1, rows[:, -3:-2].long())[:, 0]

@@ -2,8 +2,9 @@
 
 import csv
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, compress
 from pathlib import Path
 
 PARTIAL_PREFIX = ".partial-"
@@ -35,8 +36,9 @@ def spreadsheet_text(value: object) -> object:
     return value
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def write_csv(path: Path, columns: Sequence[str | None], rows: Iterable[Iterable[object]]) -> None:
+    """A column whose name is None is left out."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([spreadsheet_text(row.get(name)) for name in columns] for row in rows)
+        csv.writer(stream, lineterminator="\n").writerows(
+            map(spreadsheet_text, compress(row, columns)) for row in chain([columns], rows)
+        )

@@ -10,6 +10,7 @@ from dqnlab.environments.worlds import CartPole, World
 from dqnlab.kernels import cartpole, mlp
 from dqnlab.kernels.jit import entry_point
 from dqnlab.kernels.simd import Floats
+from dqnlab.models.weights import Layers
 
 # Reset seeds come from ranges that do not meet, so no test start state is ever trained on.
 TRAINING_SEEDS = (0, 2**61)
@@ -38,7 +39,7 @@ class Outcome(NamedTuple):
 class MlpPolicy:
     """The greedy policy of a ReLU network. It follows later changes to `parameters`."""
 
-    def __init__(self, weights: mlp.Layers, dueling: bool) -> None:
+    def __init__(self, weights: Layers, dueling: bool) -> None:
         self.network = mlp.make_pass(weights, dueling, SIDE_BY_SIDE)
         self.parameters = mlp.flatten(self.network, weights)
         example = np.zeros((1, weights[0][0].shape[1]), np.float32)

@@ -22,7 +22,8 @@ class World:
         self, settings: Environment, parameter: str | None, render_mode: str | None = None
     ) -> None:
         self.settings, self.parameter = settings, parameter
-        self.env: Any = physics.make(settings, render_mode)
+        env: Any = physics.make(settings, render_mode)
+        self.env = env
         self.observations = int(self.env.observation_space.shape[0])
         self.actions = int(self.env.action_space.n)
         self._first_action = int(self.env.action_space.start)
@@ -32,7 +33,7 @@ class World:
         if self.parameter is not None and value is not None:
             physics.set_parameter(self.env, self.parameter, value, self.settings.physics)
         self._latest[0] = self.env.reset(seed=seed)[0]
-        return self._latest  # type: ignore[no-any-return]
+        return self._latest
 
     def step(self, action: int) -> tuple[Floats, float, bool, bool]:
         """The next observation, the reward, and whether the episode terminated or was cut off."""
@@ -86,6 +87,6 @@ def make_world(
     render_mode: str | None = None,
     course: bool = False,
 ) -> World:
-    if settings.id in ("CartPole-v0", "CartPole-v1") and not settings.kwargs:
+    if settings.is_plain_cartpole():
         return CartPole(settings, parameter, render_mode, course)
     return World(settings, parameter, render_mode)

@@ -12,6 +12,7 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CPU_NAME: str = numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name()
 CPU_FEATURES: str = (
     llvmlite.binding.get_host_cpu_features().flatten()
     if numba.config.CPU_FEATURES is None
@@ -24,8 +25,8 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def _cache_tag() -> str:
     """Numba's cache watches one file, and its index is not safe for unlike writers at once."""
-    target = (platform.machine(), numba.config.CPU_NAME, CPU_FEATURES, numba.config.BOUNDSCHECK)
-    digest = hashlib.sha256(repr((target, llvmlite.binding.get_host_cpu_name())).encode())
+    target = (platform.machine(), CPU_NAME, CPU_FEATURES, numba.config.BOUNDSCHECK)
+    digest = hashlib.sha256(repr(target).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]

@@ -30,7 +30,7 @@ class Terms(NamedTuple):
     right: Floats
     thin_left: Floats
     thin_right: Floats
-    transposed: bool  # `left` is stored as its transpose
+    transposed: np.bool_  # `left` is stored as its transpose
 
 
 def _strip_product(width: int, narrower: Callable[..., None] | None) -> Callable[..., None]:

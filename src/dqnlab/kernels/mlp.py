@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from dqnlab.kernels import matrix
 from dqnlab.kernels.jit import inline, inner, kernel, macro
 from dqnlab.kernels.simd import WORD, Bits, Floats, aligned_zeros, padded, view
-
-Layers = list[tuple[Floats, Floats]]  # (weight [outputs, inputs], bias), as torch holds them
+from dqnlab.models.weights import Layers
 
 _LAYER = np.dtype(
     [
@@ -129,7 +128,7 @@ def first_layer(network: Pass, parameters: Floats, observations: Floats) -> None
 
 
 @inner
-def later_layers(network: Pass, parameters: Floats, rows: int, first: int) -> None:
+def later_layers(network: Pass, parameters: Floats, rows: int, first: np.int64) -> None:
     head = len(network.layers) - 1
     for index in range(first, head + 1):
         weights, bias = weights_of(network, parameters, index), bias_of(network, parameters, index)

@@ -88,7 +88,9 @@ def _address(context: Any, builder: Any, kind: Any, value: Any, index: Any, lane
         for end in (index, builder.add(index, _INT64(lanes - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
     pointer = builder.gep(array.data, [index], inbounds=True)
-    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kind.dtype), lanes).as_pointer())
+    return builder.bitcast(
+        pointer, ir.VectorType(context.get_data_type(kind.dtype), lanes).as_pointer()
+    )
 
 
 def _like_first(first: Any, *_others: Any) -> Any:
@@ -100,8 +102,7 @@ def _sized_by_last(*arguments: Any) -> VectorType:
 
 
 @_operation(lambda *_: _MATRIX)
-def view(context: Any, builder: Any, kinds: Any, *values: Any) -> Any:
-    """A matrix on part of a flat array: (memory, start, rows, columns)."""
+def _view(context: Any, builder: Any, kinds: Any, *values: Any) -> Any:
     memory, start, rows, columns = values
     if context.enable_boundscheck:
         last = builder.add(start, builder.sub(builder.mul(rows, columns), _INT64(1)))
@@ -114,6 +115,10 @@ def view(context: Any, builder: Any, kinds: Any, *values: Any) -> Any:
         matrix, data=data, shape=[rows, columns], strides=strides, itemsize=4, meminfo=None
     )
     return matrix._getvalue()
+
+
+view: Callable[[Floats, int, int, int], Floats] = _view
+"""A matrix on part of a flat array: (memory, start, rows, columns)."""
 
 
 @_operation(_sized_by_last)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Weights = dict[str, NDArray[Any]]
-Layers = list[tuple[NDArray[np.float32], NDArray[np.float32]]]
+Layers = list[tuple[NDArray[np.float32], NDArray[np.float32]]]  # (weight, bias), as in torch
 
 HEADS = ("advantage", "value")
 

@@ -2,7 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from dqnlab.errors import suggest
+
+KeyPath = tuple[str | int, ...]
+
+
+class SettingError(ValueError):
+    """A wrong setting, before its file and line are known."""
+
+    def __init__(self, keys: KeyPath, cause: str) -> None:
+        super().__init__(cause)
+        self.keys = keys
 
 
 class Section(BaseModel):
@@ -16,6 +28,15 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,  # a job builds only the validators that it uses
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise SettingError((key,), f"unknown key. {suggest(key, cls.model_fields)}")
+        return {} if given is None else given  # `dqn:` with nothing after it
 
 
 def _whole(value: object) -> object:

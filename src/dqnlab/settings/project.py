@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from dqnlab.errors import InputError, suggest
 from dqnlab.settings.paper import Paper, Report
+from dqnlab.settings.probe import Probe
 from dqnlab.settings.run import Exam, Recipe
 from dqnlab.settings.study import Baseline
 
@@ -37,6 +38,7 @@ class ResolvedStudy:
     baselines: dict[str, Baseline]
     exam: Exam
     report: Report
+    env: Probe
 
     def cell(self, agent: str, schedule: str | None = None) -> Cell:
         """The schedule may be left out where the agent has only one."""

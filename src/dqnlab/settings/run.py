@@ -18,6 +18,9 @@ class Environment(Section):
     max_episode_steps: int
     physics: Physics = "exact"
 
+    def is_plain_cartpole(self) -> bool:
+        return self.id in ("CartPole-v0", "CartPole-v1") and not self.kwargs
+
 
 class Recipe(Section):
     """With a seed, and the source model of a transfer, this decides a trained model.

@@ -5,13 +5,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from dqnlab.settings.base import Count, Name, Section, Whole
+from dqnlab.settings.limits import MAX_RUNS
 from dqnlab.settings.paper import Paper, Report
 from dqnlab.settings.run import Physics
 from dqnlab.settings.schedules import Fixed, Schedule
 from dqnlab.settings.testing import Test
 from dqnlab.settings.train import Train
-
-MAX_RUNS = 50_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32), Whole]
 SeedCount = Annotated[int, Field(ge=1, le=MAX_RUNS), Whole]
@@ -22,8 +21,10 @@ class Baseline(Section):
 
     model: str | None = None
     """Path of a model file, from the folder of params.yaml."""
-    activation: Literal["relu"] | None = None
-    """Vouches that a plain state dict is a chain of ReLU layers, where its keys do not show it."""
+    key: str | None = None
+    """Which entry of a checkpoint holds the network, where it has several."""
+    assume_relu_chain: bool = False
+    """Read the layers in stored order with ReLU between, where their names do not show it."""
     policy: Literal["random"] | None = None
     """Uniformly random actions, once for each seed. Give this or `model`."""
 

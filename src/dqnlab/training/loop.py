@@ -60,7 +60,10 @@ def uniform_rows(random: np.random.Generator, width: int) -> Iterator[Doubles]:
 class Trainer:
     """One run. Call `run_episode` until `finished`."""
 
-    def __init__(self, recipe: Recipe, seed: int, copied: Weights | None = None) -> None:
+    def __init__(
+        self, recipe: Recipe, seed: int, inherit: Callable[[Weights], Weights] = lambda _: {}
+    ) -> None:
+        """`inherit` is shown the fresh weights, and returns those to put in their place."""
         self.settings = recipe.train
         streams = np.random.default_rng(seed).spawn(len(STREAMS))
         self.random = dict(zip(STREAMS, streams, strict=True))
@@ -71,18 +74,18 @@ class Trainer:
             recipe.env.model_copy(update={"max_episode_steps": limit}), self.schedule.parameter
         )
         self.replay = Replay(self.settings, self.world.observations)
-        self.learner = self._make_learner(copied or {}, self.replay.batch)
+        self.learner = self._make_learner(inherit, self.replay.batch)
         self._epsilon = epsilon_schedule(self.settings)
         self._thaw_episodes = thaw_episodes(recipe.schedule)
         self.log: list[Episode] = []
         self.best: tuple[Episode, Weights] | None = None
 
-    def _make_learner(self, copied: Weights, batch: Batch) -> Learner:
+    def _make_learner(self, inherit: Callable[[Weights], Weights], batch: Batch) -> Learner:
         settings, world = self.settings, self.world
         sizes = [world.observations, *settings.hidden, world.actions]
         weights = layout.initial(sizes, settings.dueling, self.random["weights"])
         if settings.learner == "fused":
-            return FusedLearner(settings, weights | copied, batch)
+            return FusedLearner(settings, weights | inherit(weights), batch)
 
         import torch  # slow, so only where it is used
 
@@ -98,7 +101,7 @@ class Trainer:
             weights = network.get_weights(module)
         else:
             module = network.QNetwork(sizes, settings.dueling)
-        network.set_weights(module, weights | copied)
+        network.set_weights(module, weights | inherit(weights))
         return TorchLearner(settings, module, batch)
 
     @property

@@ -24,6 +24,7 @@ class TorchLearner:
             key: weight for key, weight in self.online.named_parameters() if weight.requires_grad
         }
         self.optimizer = torch.optim.Adam(self._learnable.values(), fused=True)
+        self._frozen: list[nn.Module] = []
 
     def update(self, rate: float) -> float:
         settings = self.settings
@@ -36,7 +37,10 @@ class TorchLearner:
             next_actions = chooser.argmax(dim=1, keepdim=True)
             targets = rewards + discounts * next_values.gather(1, next_actions)[:, 0]
 
-        values = self.online.train()(observations).gather(1, actions[:, None])[:, 0]
+        self.online.train()
+        for layer in self._frozen:
+            layer.training = False  # or a batch norm's statistics would still move
+        values = self.online(observations).gather(1, actions[:, None])[:, 0]
         self.online.eval()
         measure = nn.functional.huber_loss if settings.loss == "huber" else nn.functional.mse_loss
         loss = (weights * measure(values, targets, reduction="none")).mean()
@@ -64,7 +68,10 @@ class TorchLearner:
         self.target.load_state_dict(self.online.state_dict())
 
     def freeze(self, layers: Set[int]) -> None:
+        self._frozen = []
         for number, keys in enumerate(layer_keys(self.online.state_dict()), 1):
+            if number in layers and "." in keys[0]:
+                self._frozen.append(self.online.get_submodule(keys[0].rpartition(".")[0]))
             for key in self._learnable.keys() & keys:
                 self._learnable[key].requires_grad_(number not in layers)
 

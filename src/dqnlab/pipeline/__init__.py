@@ -1,0 +1,1 @@
+"""What the workflow builds, under which names, and the jobs that build it."""

@@ -1,0 +1,132 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from support import reference
+
+from dqnlab.environments import episodes
+from dqnlab.environments.worlds import make_world
+from dqnlab.evaluation import exam as exams
+from dqnlab.models.foreign import open_model
+from dqnlab.models.stored import Model
+from dqnlab.models.weights import from_layers
+from dqnlab.settings import testing
+from dqnlab.settings.probe import probe
+from dqnlab.settings.resolve import resolve_exam
+
+LENGTHS = {"parameter": "length", "low": 0.4, "high": 1.8}
+
+
+def exam_of(env="CartPole-v1", **test):
+    return resolve_exam(testing.Test(**test), probe(env))
+
+
+@pytest.fixture
+def balancer(tmp_path):
+    """A linear controller, written as a ReLU network."""
+    gains = np.float32([[-0.1, -0.3, -5, -1], [0.1, 0.3, 5, 1]])
+    zeros = np.zeros(2, np.float32)
+    return Model(tmp_path, from_layers([(gains, zeros), (np.eye(2, dtype="f"), zeros)], False))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "physics", "derived"),
+    [
+        ("length", 1.8, "exact", {"polemass_length": 0.1 * 1.8}),
+        ("length", 1.8, "course", {}),
+        ("masspole", 0.7, "exact", {"total_mass": 1.7, "polemass_length": 0.35}),
+        ("masscart", 3.0, "exact", {"total_mass": 3.1}),
+        ("gravity", 3.0, "exact", {}),
+        ("force_mag", 4.0, "exact", {}),
+    ],
+)
+def test_compiled_cartpole_follows_gymnasium_step_for_step(name, value, physics, derived):
+    world = make_world(probe("CartPole-v1", None, 30, physics).env, name)
+    real = gymnasium.make("CartPole-v1", max_episode_steps=30)
+    vars(real.unwrapped).update({name: value} | derived)
+    random, endings = np.random.default_rng(0), set()
+    for seed in range(60):
+        assert (world.reset(seed, value)[0] == real.reset(seed=seed)[0]).all()
+        done = False
+        while not done:
+            action = int(random.integers(2))
+            (ours, *outcome), (theirs, *expected, _) = world.step(action), real.step(action)
+            np.testing.assert_allclose(world.cart[:4], real.unwrapped.state, rtol=0, atol=1e-13)
+            np.testing.assert_allclose(ours[0], theirs, rtol=1e-7)
+            assert outcome == expected
+            done = any(expected[1:])
+        endings.add(expected[1])
+    assert endings == {True, False}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "kwargs"),
+    [
+        ("gravity", -4.0, {"gravity": -4.0}),
+        ("wind_power", 9.0, {"wind_power": 9.0, "enable_wind": True}),
+    ],
+)
+def test_lander_parameters_act_as_its_constructor_arguments(name, value, kwargs):
+    world = make_world(probe("LunarLander-v3").env, name)
+    real = gymnasium.make("LunarLander-v3", **kwargs)
+    world.reset(3, value), real.reset(seed=3)
+    for step in range(40):
+        assert (world.step(step % 4)[0][0] == real.step(step % 4)[0]).all()
+
+
+@pytest.mark.parametrize("protocol", ["standard", "course"])
+def test_scores_equal_those_of_torch_on_gymnasium(balancer, protocol):
+    exam = exam_of(sweep=LENGTHS | {"points": 3}, episodes=2, protocols=[protocol])
+    network, expected = balancer.module(), []
+    for seed, length in exams.starts_of(exam):
+        env = gymnasium.make("CartPole-v1").unwrapped
+        env.length = length
+        if protocol == "standard":
+            env.polemass_length = 0.1 * length
+        observation, steps, failed = env.reset(seed=seed)[0], 0, False
+        while not failed and (protocol == "course" or steps < 500):
+            env.force_mag = 10 if steps < 500 else 75 if steps <= 1000 else 25 + 0.01 * steps
+            action = int(network(torch.from_numpy(observation)).argmax())
+            observation, _, failed, _, _ = env.step(action)
+            steps += 1
+        expected.append(steps)
+    assert [result.score for result in exams.sit(exam, "m", balancer)] == expected
+    assert max(expected) == 500 if protocol == "standard" else max(expected) > 1000
+
+
+def test_side_by_side_episodes_equal_single_ones(balancer):
+    exam = exam_of(sweep={"parameter": "length", "low": 0.1, "high": 9.0}, episodes=3)
+    world, policy = exams.world_for(exam, "standard"), exams.policy_of(balancer)
+    starts = exams.starts_of(exam)
+    singly = [sum(episodes.rewards(policy, world, start)) for start in starts]
+    assert [outcome.score for outcome in episodes.play(policy, world, starts)] == singly
+    assert len(set(singly)) > 10
+
+
+def test_an_episode_at_the_cap_is_flagged(balancer, monkeypatch):
+    monkeypatch.setattr(exams, "COURSE_STEP_CAP", 300)
+    results = list(exams.sit(exam_of(protocols=["course"]), "m", balancer))
+    assert {(result.score, result.capped) for result in results} == {(300, True)}
+
+
+def test_test_start_states_are_distinct_and_never_used_in_training():
+    seeds = [start.seed for start in exams.starts_of(exam_of(sweep=LENGTHS))]
+    assert len(set(seeds)) == 300
+    assert episodes.TRAINING_SEEDS[1] <= episodes.VALIDATION_SEEDS[0]
+    assert episodes.VALIDATION_SEEDS[1] <= min(seeds)
+
+
+@pytest.mark.parametrize(
+    ("name", "protocol", "sweep", "answer", "tolerance"),
+    [
+        ("course-baseline.pth", "course", LENGTHS, 82.9, 8.3),
+        ("course-adaptive.pth", "course", LENGTHS, 53.0, 5.3),
+        ("strong.pth", "course", LENGTHS, 6690, 3 * 400),
+        ("strong.pth", "standard", LENGTHS, 383, 3 * 4),
+        ("sb3-dqn-CartPole-v1.zip", "standard", None, 500, 0),
+    ],
+)
+def test_reference_models_give_their_known_answers(name, protocol, sweep, answer, tolerance):
+    model = open_model(reference(f"models/{name}"))
+    results = exams.sit(exam_of(sweep=sweep, protocols=[protocol]), name, model)
+    assert np.mean([result.score for result in results]) == pytest.approx(answer, abs=tolerance)

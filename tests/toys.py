@@ -1,0 +1,47 @@
+"""Environments with known Q-values, and a network of a user's own."""
+
+import gymnasium
+import numpy as np
+from torch import nn
+
+
+class Toy(gymnasium.Env):
+    """`rules` maps a state to each action's (reward, next state or None)."""
+
+    action_space = gymnasium.spaces.Discrete(2, start=5)
+
+    def __init__(self, rules, starts):
+        self.rules, self.starts = rules, starts
+        self.observation_space = gymnasium.spaces.Box(0, 1, (len(rules),))
+        self.observation = np.zeros(len(rules), np.float32)  # reused, as some real ones do
+
+    def look(self):
+        self.observation[:] = np.eye(len(self.rules))[self.state]
+        return self.observation
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state = self.np_random.choice(self.starts)
+        return self.look(), {}
+
+    def step(self, action):
+        reward, following = self.rules[self.state][action - 5]
+        self.state = self.state if following is None else following
+        return self.look(), reward, following is None, False, {}
+
+
+def register(name, rules, starts=(0,), limit=10):
+    gymnasium.register(name, lambda: Toy(rules, starts), max_episode_steps=limit)
+
+
+register("Reward-v0", [[(1, None), (1, None)]])
+register("Observation-v0", [[(1, None)] * 2, [(-1, None)] * 2], starts=(0, 1))
+register("Discount-v0", [[(0, 1)] * 2, [(0, 2)] * 2, [(1, None)] * 2])
+register("Action-v0", [[(0, 1), (0.2, None)], [(-1, None), (1, None)]])
+register("Endless-v0", [[(1, 1)] * 2, [(0, 0)] * 2], limit=3)
+
+
+class Noisy(nn.Sequential):
+    def __init__(self, observations, actions, width=16):
+        layers = nn.Linear(observations, width), nn.BatchNorm1d(width), nn.Tanh(), nn.Dropout(0.1)
+        super().__init__(*layers, nn.Linear(width, actions))
