@@ -95,3 +95,88 @@ studies:
       target_tau: 0.001
     test:
       success_score: 200
+
+  # ----- The rest is built only by name: `snakemake --cores 8 pole_length_30`. -----
+
+  # The replications, with more seeds. Runs that another study has made are copied, not redone.
+  pole_length_30:
+    extends: pole_length
+    default: false
+    seeds: 30
+  classic_30:
+    extends: classic
+    default: false
+    seeds: 30
+  transfer_source_20:
+    extends: transfer_source
+    default: false
+    seeds: 20
+  transfer_20:
+    extends: transfer
+    default: false
+    seeds: 20
+    schedules:
+      scratch: {kind: fixed}
+      transfer: {kind: transfer, source: transfer_source_20, layers: [2, 3], freeze_episodes: 100}
+
+  # Do the verdicts depend on what we had to assume? Each study changes one thing.
+  pole_equal_steps:
+    extends: pole_length
+    default: false
+    train: {steps: 150000}
+  pole_linear_epsilon:
+    extends: pole_length
+    default: false
+    train: {epsilon_linear_steps: 50000}
+  pole_small_buffer:
+    extends: pole_length
+    default: false
+    train: {buffer_size: 10000}
+  pole_fast_target:
+    extends: pole_length
+    default: false
+    train: {target_sync_steps: 100}
+  pole_exact_physics:
+    extends: pole_length
+    default: false
+    physics: exact
+  transfer_one_layer:
+    extends: transfer
+    default: false
+    schedules:
+      scratch: {kind: fixed}
+      transfer: {kind: transfer, source: transfer_source, layers: [2], freeze_episodes: 100}
+  transfer_double_source:
+    extends: transfer_source
+    default: false
+    agents:
+      ddqn: {double: true}
+      dueling: {dueling: true, double: true}
+  transfer_double:
+    extends: transfer
+    default: false
+    agents:
+      ddqn: {double: true}
+      dueling: {dueling: true, double: true}
+    schedules:
+      scratch: {kind: fixed}
+      transfer: {kind: transfer, source: transfer_double_source, layers: [2, 3], freeze_episodes: 100}
+  transfer_control:
+    extends: transfer
+    default: false
+    schedules:
+      scratch: {kind: fixed}
+      transfer: {kind: transfer, source: transfer_source, layers: [2, 3], freeze_episodes: 100}
+      frozen: {kind: frozen, layers: [2, 3], freeze_episodes: 100}
+  transfer_thaw:
+    extends: transfer
+    default: false
+    schedules:
+      scratch: {kind: fixed}
+      transfer: {kind: transfer, source: transfer_source, layers: [2, 3], freeze_episodes: [100, 50]}
+  transfer_long:
+    extends: transfer
+    default: false
+    agents:
+      ddqn: {double: true}
+      dueling: {dueling: true, episodes: 1000}

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+from dqnlab.pipeline.places import PACKAGE
+
 # These decide no number by themselves: what the settings resolve to is hashed instead.
 _NEUTRAL = ("dqnlab.errors", "dqnlab.files", "dqnlab.versions", "dqnlab.settings")
 _NOT_NEUTRAL = "dqnlab.settings.run"

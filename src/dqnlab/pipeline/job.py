@@ -16,21 +16,24 @@ from dqnlab.pipeline.places import HEARTBEAT_SECONDS, scratch_file
 CHANGED = "{} changed while the workflow ran. Run it again."
 
 
-def main(arguments: Sequence[str]) -> int:
-    kind, *rest = arguments
+def main(kind: str, order_text: str) -> int:
+    order = json.loads(order_text)
     sys.path.append(str(Path.cwd()))  # users' networks and environments
     try:
         if kind in ("train", "evaluate"):
-            order = json.loads(rest[0])
             if code_digest(*order["modules"]) != order["code"]:
                 raise InputError(CHANGED.format("The code"))
             (_train if kind == "train" else _evaluate)(order)
+        elif kind == "publish":
+            from dqnlab.pipeline.publish import publish
+
+            publish(order["paper"], order["studies"])
         else:
             from dqnlab.pipeline.stages import run_stage
 
-            run_stage(kind, *rest)
+            run_stage(kind, order["studies"], order["output"])
     except (InputError, OSError) as error:
-        print(f"dqnlab: {error}", file=sys.stderr)
+        print(f"dqnlab: {kind} {order.get('stem', '')}".rstrip() + f": {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -9,6 +9,7 @@ from typing import Any
 
 from dqnlab import versions
 from dqnlab.pipeline.fingerprint import code_digest, digest, file_digest
+from dqnlab.settings.limits import memory_bytes
 from dqnlab.settings.project import Cell, Project, ResolvedStudy
 
 BASELINE = "baseline"  # stands in the schedule column
@@ -33,6 +34,7 @@ class Job:
 class Training(Job):
     cell: Cell
     source: "Training | None"
+    memory_mb: int
 
     @property
     def model(self) -> str:
@@ -69,20 +71,26 @@ def slug(name: str) -> str:
 class Runs:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._code = cache(code_digest)
+        self.code = cache(code_digest)
         self._recipes: dict[tuple[str, str, str], tuple[dict[str, Any], str]] = {}
 
     def _stamp(self, *modules: str | None) -> dict[str, Any]:
         """The code that a job runs, which the job checks again when it starts."""
         names = sorted({name for name in modules if name and not name.startswith("gymnasium.")})
-        return {"modules": names, "code": self._code(*names)}
+        return {"modules": names, "code": self.code(*names)}
 
     def training(self, cell: Cell, seed: int) -> Training:
         shared, recipe_digest = self._recipe(cell)
         source = self.training(cell.source, seed) if cell.source else None
         name = digest(recipe_digest, seed, source and source.digest)
         stem = f"models/{_folder(cell.study, cell.agent, cell.schedule)}/seed{seed}-{name}"
-        return Training(stem, name, (source.model,) if source else (), shared, seed, cell, source)
+        inputs = (source.model,) if source else ()
+        return Training(stem, name, inputs, shared, seed, cell, source, self._memory_mb(cell))
+
+    def _memory_mb(self, cell: Cell) -> int:
+        env, train = self.project.studies[cell.study].env, cell.recipe.train
+        arrays = sum(memory_bytes(train, env.observations, env.actions).values())
+        return (2000 if train.learner == "torch" else 600) + arrays // 10**6
 
     def _recipe(self, cell: Cell) -> tuple[dict[str, Any], str]:
         key, train = (cell.study, cell.agent, cell.schedule), cell.recipe.train

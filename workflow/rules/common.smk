@@ -1,0 +1,53 @@
+# The settings are checked here, before any job starts.
+import shlex
+import sys
+
+from dqnlab.errors import InputError
+from dqnlab.pipeline.places import BUNDLED, SCRATCH, hold_lock
+from dqnlab.pipeline.plan import Plan
+from dqnlab.pipeline.progress import Progress
+from dqnlab.settings.load import load_project
+
+
+def or_exit(function, *arguments):
+    try:
+        return function(*arguments)
+    except InputError as error:
+        sys.exit(f"dqnlab: {error}")
+
+
+# Snakemake knows the targets only once it has read the rules.
+plan = Plan(or_exit(load_project), lambda: workflow.dag_settings.targets)
+progress = Progress(plan)
+
+# The order goes in on standard input, because a long sweep would not fit an argument.
+JOB = shlex.join([sys.executable, str(BUNDLED / "workflow" / "scripts" / "job.py")])
+RUN = "{JOB} {rule} <<< {params.order:q} 2>&1 | tee {log:q} >&2"
+
+
+wildcard_constraints:
+    study="[A-Za-z0-9_-]+",
+    digest="[0-9a-f]{16}",
+
+
+onstart:
+    or_exit(hold_lock)
+    progress.start(workflow.nodes if workflow.remote_exec else workflow.cores)
+
+
+onsuccess:
+    progress.stop()
+
+
+onerror:
+    progress.stop()
+    print(f"dqnlab: a job failed. Logs are in {SCRATCH}/logs. Finished runs are kept.", file=sys.stderr)
+
+
+for study_name in plan.project.studies:
+
+    rule:
+        name:
+            study_name
+        input:
+            plan.published,

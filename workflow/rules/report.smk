@@ -1,0 +1,50 @@
+# Each stage writes one zip of tables or figures. `publish` unpacks them under reports/.
+
+
+localrules:
+    paper,
+    publish,
+
+
+for stage in ("aggregate", "stats", "figures"):
+
+    rule:
+        name:
+            stage
+        input:
+            ancient(lambda wildcards, stage=stage: plan.stage(stage, wildcards.study).inputs),
+        output:
+            f"data/{{study}}/{stage}-{{digest}}.zip",
+        log:
+            SCRATCH / f"logs/{{study}}/{stage}-{{digest}}.log",
+        params:
+            order=lambda wildcards, stage=stage: plan.stage(stage, wildcards.study).order(),
+        shell:
+            RUN
+
+
+rule paper:
+    input:
+        ancient(lambda _: plan.paper.inputs),
+    output:
+        "data/paper-{digest}.zip",
+    log:
+        SCRATCH / "logs/paper-{digest}.log",
+    params:
+        order=lambda _: plan.paper.order(),
+    shell:
+        RUN
+
+
+# Always runs, because the name of its output is new in each call.
+rule publish:
+    input:
+        lambda _: plan.files(),
+    output:
+        temp(touch(plan.published)),
+    log:
+        SCRATCH / "logs/publish.log",
+    params:
+        order=lambda _: plan.publish_order(),
+    shell:
+        RUN
