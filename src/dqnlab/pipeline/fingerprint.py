@@ -14,7 +14,7 @@ from dqnlab.pipeline.places import PACKAGE
 
 # These decide no number by themselves: what the settings resolve to is hashed instead.
 _NEUTRAL = ("dqnlab.errors", "dqnlab.files", "dqnlab.versions", "dqnlab.settings")
-_NOT_NEUTRAL = "dqnlab.settings.run"
+_NOT_NEUTRAL = ("dqnlab.settings.run", "dqnlab.settings.measures")
 _INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
 
 
@@ -45,7 +45,7 @@ def code_digest(*modules: str) -> str:
 
 def _source_file(name: str, packages: set[str]) -> Path | None:
     top, *rest = name.split(".")
-    if not top or name == "dqnlab" or (name.startswith(_NEUTRAL) and name != _NOT_NEUTRAL):
+    if not top or name == "dqnlab" or (name.startswith(_NEUTRAL) and name not in _NOT_NEUTRAL):
         return None
     root = PACKAGE if top == "dqnlab" else _top_level(top, tuple(sys.path))
     if root is None or (top not in packages and any(map(root.is_relative_to, _INSTALLED))):

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from dqnlab import versions
 from dqnlab.errors import InputError
-from dqnlab.pipeline.fingerprint import code_digest, digest, file_digest
-from dqnlab.pipeline.places import PACKAGE, SCRATCH
+from dqnlab.paper.pdf import can_compile
+from dqnlab.pipeline.fingerprint import digest
+from dqnlab.pipeline.places import SCRATCH
 from dqnlab.pipeline.runs import Job, Runs, Scoring, Training
 from dqnlab.settings.project import Project
 
@@ -82,12 +83,12 @@ class Plan:
         if kind == "aggregate":
             inputs = [scoring.episodes for scoring in scorings]
             inputs += [scoring.training.log for scoring in scorings if scoring.training]
-            settings: object = [(scoring.agent, scoring.schedule) for scoring in scorings]
         else:
             earlier = list(STAGES)[: list(STAGES).index(kind)]
             inputs = [self.stage(stage, name).output for stage in earlier]
-            cells = [(cell.base_agent, cell.grid_point, cell.trained_range) for cell in study.cells]
-            settings = [study.report.model_dump(exclude={"title", "text", "assumptions"}), cells]
+        cells = [(cell.base_agent, cell.grid_point, cell.trained_range) for cell in study.cells]
+        report = study.report.model_dump(exclude={"title", "text", "assumptions"})
+        settings = list(study.labels.items()), cells, report
         libraries = versions.of(*versions.STATISTICS, *["matplotlib"] * (kind == "figures"))
         decided = digest(inputs, settings, self.runs.code(STAGES[kind]), libraries)
         return Stage(f"data/{name}/{kind}-{decided}.zip", inputs, [name])
@@ -100,11 +101,10 @@ class Plan:
         decided = digest(
             inputs,
             [section.model_dump() for section in text],
-            code_digest(PAPER),
-            [file_digest(path) for path in sorted((PACKAGE / "paper" / "templates").glob("*"))],
-            versions.of("dqnlab", "jinja2", "markdown-it-py"),
+            self.runs.code(PAPER),
+            versions.recorded(),
             self.commit,
-            bool(shutil.which("pdflatex")),
+            can_compile(),
         )
         return Stage(f"data/paper-{decided}.zip", inputs, self.studies)
 
@@ -128,9 +128,8 @@ class Plan:
         return files + [self.stage(kind, study).output for kind in STAGES]
 
     def files(self) -> list[str]:
-        return [path for study in self.studies for path in self.outputs(study)] + [
-            self.paper.output
-        ]
+        paths = [path for study in self.studies for path in self.outputs(study)]
+        return [*paths, self.paper.output]
 
     def publish_order(self) -> str:
         """The zips of the paper, of its studies, and of other studies that were published."""

@@ -10,9 +10,7 @@ from typing import Any
 from dqnlab import versions
 from dqnlab.pipeline.fingerprint import code_digest, digest, file_digest
 from dqnlab.settings.limits import memory_bytes
-from dqnlab.settings.project import Cell, Project, ResolvedStudy
-
-BASELINE = "baseline"  # stands in the schedule column
+from dqnlab.settings.project import BASELINE, Cell, Project, ResolvedStudy
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,10 @@ class Probe:
     observations: int
     actions: int
     success_score: float | None
+    constants: dict[str, float]
+    """Its numeric attributes."""
     parameters: dict[str, float]
-    """The physical parameters that may vary, with their usual values."""
+    """Those that may vary."""
     ranges: dict[str, tuple[float, float]]
     module: str | None
     """Where its class is defined."""
@@ -100,8 +102,7 @@ def probe(
         for name, value in (vars(type(core)) | vars(core)).items()
         if type(value) in (int, float) and not name.startswith("_") and name not in _COLUMNS
     }
-    if type(core).__name__ in _RANGES:
-        numbers = {name: numbers[name] for name in ranges}
+    free = {name: numbers[name] for name in ranges} if type(core).__name__ in _RANGES else numbers
     env.close()
     full_id = env_id if ":" in env_id else spec.id  # with its version
     settings = Environment(id=full_id, kwargs=kwargs, max_episode_steps=limit, physics=physics)
@@ -109,7 +110,7 @@ def probe(
         raise SettingError(("physics",), "`course` physics is for CartPole with no `env_kwargs`")
     success = float(limit) if settings.is_plain_cartpole() else spec.reward_threshold
     module = type(core).__module__
-    return Probe(settings, space.shape[0], int(actions.n), success, numbers, ranges, module)
+    return Probe(settings, space.shape[0], int(actions.n), success, numbers, free, ranges, module)
 
 
 def weight_shapes(train: Train, env: Probe) -> dict[str, tuple[int, ...]]:

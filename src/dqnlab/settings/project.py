@@ -1,6 +1,8 @@
 """A params.yaml once it is checked and every default, override and grid is worked out."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -10,6 +12,8 @@ from dqnlab.settings.paper import Paper, Report
 from dqnlab.settings.probe import Probe
 from dqnlab.settings.run import Exam, Recipe
 from dqnlab.settings.study import Baseline
+
+BASELINE = "baseline"  # stands in the schedule column
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,30 @@ class ResolvedStudy:
     exam: Exam
     report: Report
     env: Probe
+
+    @property
+    def swept(self) -> str | None:
+        """The parameter of the test's sweep, where it takes several values."""
+        sweep = self.exam.test.sweep
+        return sweep.parameter if sweep and len(sweep.values or ()) > 1 else None
+
+    @cached_property
+    def labels(self) -> dict[tuple[str, str], str]:
+        """What each agent and schedule is called in tables and figures."""
+        pairs = [(cell.agent, cell.schedule) for cell in self.cells]
+        several = len({schedule for _, schedule in pairs}) > 1
+        labels = {pair: " / ".join(pair) if several else pair[0] for pair in pairs}
+        return labels | {(name, BASELINE): name for name in self.baselines}
+
+    @cached_property
+    def labels_by_name(self) -> dict[str, str]:
+        """Under each way that a report may name a cell."""
+        counts = Counter(agent for agent, _ in self.labels)
+        return {
+            name: label
+            for pair, label in self.labels.items()
+            for name in (" / ".join(pair), "/".join(pair), *pair[: counts[pair[0]] == 1])
+        }
 
     def cell(self, agent: str, schedule: str | None = None) -> Cell:
         """The schedule may be left out where the agent has only one."""

@@ -13,7 +13,7 @@ from dqnlab.settings.base import KeyPath, SettingError
 from dqnlab.settings.limits import MAX_RUNS, MAX_TEST_EPISODES
 from dqnlab.settings.probe import Probe, probe
 from dqnlab.settings.project import Cell, ResolvedStudy
-from dqnlab.settings.references import check_report
+from dqnlab.settings.references import check_report, report_of
 from dqnlab.settings.run import Exam, Recipe
 from dqnlab.settings.study import Params, Study
 from dqnlab.settings.testing import Sweep, Test
@@ -75,9 +75,13 @@ class Resolver:
                 f"{self._runs:,} runs would need about {self._runs * 1e-4:,.1f} GB of memory to "
                 f"schedule. The limit is {MAX_RUNS:,} in one file",
             )
+        report = report_of(name, self._studies)
         resolved = ResolvedStudy(
-            name, study.default, seeds, tuple(cells), study.baselines, exam, study.report, env
+            name, study.default, seeds, tuple(cells), study.baselines, exam, report, env
         )
+        label, count = Counter(resolved.labels.values()).most_common(1)[0]
+        if count > 1:
+            raise SettingError(("agents",), f"two cells would be called {label!r}. Rename one")
         check_report(resolved)
         return resolved
 

@@ -1,0 +1,1 @@
+"""The paper: its text is written once, as blocks, and rendered in each format."""

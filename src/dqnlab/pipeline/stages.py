@@ -1,0 +1,48 @@
+"""The jobs that work on whole studies. Each fills a folder, which becomes one zip."""
+
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from dqnlab.analysis import tables
+from dqnlab.errors import InputError
+from dqnlab.files import atomic
+from dqnlab.pipeline.job import CHANGED
+from dqnlab.pipeline.plan import Plan
+from dqnlab.settings.load import load_project
+
+
+def run_stage(kind: str, studies: list[str], output: str) -> None:
+    plan = Plan(load_project(), lambda: studies)
+    stage = plan.paper if kind == "paper" else plan.stage(kind, studies[0])
+    if stage.output != output:
+        raise InputError(CHANGED.format("params.yaml, the code or the commit"))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if kind == "paper":
+            from dqnlab.paper import build
+
+            build.build(plan, folder)
+        elif kind == "aggregate":
+            from dqnlab.analysis import aggregate
+
+            aggregate.build(plan.project.study(studies[0]), plan.scorings(studies[0]), folder)
+        elif kind == "stats":
+            from dqnlab.analysis import study as statistics
+
+            statistics.build(plan.project.study(studies[0]), tables.load(stage.inputs), folder)
+        else:
+            from dqnlab.figures import study as figures
+
+            figures.build(plan.project.study(studies[0]), tables.load(stage.inputs), folder)
+        _pack(folder, Path(output))
+
+
+def _pack(folder: Path, output: Path) -> None:
+    with atomic(output) as scratch, zipfile.ZipFile(scratch, "w") as bundle:
+        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+            entry = zipfile.ZipInfo(path.relative_to(folder).as_posix())  # no date: same bytes
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with path.open("rb") as source, bundle.open(entry, "w", force_zip64=True) as target:
+                shutil.copyfileobj(source, target)

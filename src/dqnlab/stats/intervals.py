@@ -1,0 +1,113 @@
+"""Estimates over seeds with 95% intervals that hold at few seeds.
+
+The plain percentile bootstrap covers about 84% at 5 seeds. Each interval here is the span of
+several that come from one set of resamples; benchmarks/coverage.py measures the result.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from dqnlab.stats.resampling import Values, resample
+
+RESAMPLES = 10_000
+TAIL = 0.025
+UNBOUNDED = (-np.inf, np.inf)
+
+
+class Estimate(NamedTuple):
+    """There is no interval for one seed, or where all seeds tie."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def aggregates(
+    tasks: Sequence[Values],
+    goal: float | None = None,
+    bounds: tuple[float, float] = UNBOUNDED,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> dict[str, Estimate]:
+    """The mean, median, IQM and, given a goal, the optimality gap (Agarwal et al., 2021).
+
+    Over several tasks the mean and the median are those of the tasks' means. `bounds` is the range
+    that a score can take.
+    """
+    sizes = np.array([len(task) for task in tasks])
+    runs, freedom = int(sizes.sum()), int((sizes - 1).sum())
+    centre = float(np.median(np.concatenate(tasks)))  # so that no square loses digits
+    drawn = resample([task - centre for task in tasks], (goal or 0) - centre, resamples, seed)
+    varies = any(np.ptp(task) > 0 for task in tasks)
+
+    def average(column: int, weights: Values) -> tuple[Values, Values]:
+        means, squares = drawn.moments[..., column], drawn.moments[..., column + 1]
+        variances = squares - means**2
+        variances[variances < 1e-12 * squares] = 0
+        return means @ weights, np.sqrt(variances @ (weights**2 / np.maximum(sizes - 1, 1)))
+
+    def estimate(
+        draws: Values,
+        errors: Values | None,
+        free: int,
+        shift: float = centre,
+        limits: tuple[float, float] = bounds,
+        also: Sequence[float] = (),
+    ) -> Estimate:
+        value = float(draws[0] + shift)
+        if not varies or (errors is not None and not errors[0]):
+            return Estimate(value)
+        ends = [*_candidate_ends(draws, errors, np.sqrt(runs / freedom), free) + shift, *also]
+        return Estimate(value, *np.clip([min(ends), max(ends)], *limits).tolist())
+
+    middle = drawn.median if len(tasks) == 1 else np.median(drawn.moments[..., 0], axis=1)
+    untrimmed = max(1, freedom - 2 * (runs // 4)) if len(tasks) == 1 else freedom
+    skewed = _lognormal_ends(tasks[0]) if len(tasks) == 1 and varies else ()
+    found = {
+        "mean": estimate(*average(0, np.full(len(tasks), 1 / len(tasks))), freedom, also=skewed),
+        "median": estimate(middle, None, freedom),
+        "iqm": estimate(drawn.iqm, None, untrimmed),
+    }
+    if goal is not None:
+        found["gap"] = estimate(*average(2, sizes / runs), freedom, 0, (0, goal - bounds[0]))
+    return found
+
+
+def _candidate_ends(draws: Values, errors: Values | None, widening: float, freedom: int) -> Values:
+    """Of the expanded percentile (Hesterberg, 2015), Student's t and bootstrap-t intervals."""
+    value, rest = draws[0], draws[1:]
+    reach = widening * special.stdtrit(freedom, 1 - TAIL)
+    ends = [*np.quantile(rest, special.ndtr([-reach, reach]))]
+    ends += [value - reach * rest.std(), value + reach * rest.std()]
+    if errors is not None and (spread := errors[1:] > 0).any():
+        pivots = (rest - value)[spread] / errors[1:][spread]
+        ends += [*(value - errors[0] * np.quantile(pivots, [TAIL, 1 - TAIL]))]
+    return np.array(ends)
+
+
+def _lognormal_ends(values: Values) -> list[float]:
+    """Cox's interval for the mean, where a lognormal fits better than a normal.
+
+    No resample exceeds the best seed, but a heavy tail holds better ones that were not drawn.
+    """
+    if values.min() <= 0:
+        return []
+    logs, count = np.log(values), len(values)
+    if logs.std() * np.exp(logs.mean()) >= values.std():
+        return []
+    variance = logs.var(ddof=1)
+    error = np.sqrt(variance / count + variance**2 / (2 * (count - 1)))
+    reach = special.stdtrit(count - 1, 1 - TAIL) * error
+    # Past 100 times the best seed, the end says nothing more and may overflow.
+    ends = np.minimum(logs.mean() + variance / 2 + [-reach, reach], logs.max() + np.log(100))
+    return list(np.exp(ends))
+
+
+def share(hits: int, total: int) -> Estimate:
+    """With Clopper and Pearson's interval."""
+    low = special.betaincinv(hits, total - hits + 1, TAIL) if hits else 0
+    high = special.betaincinv(hits + 1, total - hits, 1 - TAIL) if hits < total else 1
+    return Estimate(hits / total, float(low), float(high))

@@ -1,0 +1,85 @@
+"""The stratified bootstrap: runs are redrawn within each task."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dqnlab.kernels.jit import kernel
+
+Values = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_DRAWS_AT_ONCE = 1 << 17  # stay in the second-level cache
+
+
+class Resamples(NamedTuple):
+    """A row for each resample. Row 0 is the sample itself."""
+
+    moments: Values  # [row, task]: the means of x, x², the shortfall and its square
+    iqm: Values
+    median: Values  # over all runs
+
+
+@kernel
+def _tally(draws: NDArray[np.uint32], edges: Integers, counts: NDArray[np.int32]) -> None:
+    for row in range(len(counts)):
+        for task in range(len(edges) - 1):
+            first, stop = np.uint64(edges[task]), np.uint64(edges[task + 1])
+            for at in range(first, stop):
+                pick = np.uint64(draws[row, at]) * (stop - first) >> np.uint64(32)
+                counts[row, first + pick] += 1
+
+
+@kernel
+def _measure(
+    counts: NDArray[np.int32], terms: Values, edges: Integers, order: Integers, out: Resamples
+) -> None:
+    """A resample is a count for each run, so nothing is sorted again."""
+    size = len(order)
+    cut = size // 4
+    for row in range(len(counts)):
+        for task in range(len(edges) - 1):
+            plain = squares = short = short_squares = 0.0
+            for at in range(np.uint64(edges[task]), np.uint64(edges[task + 1])):
+                weight = counts[row, at]
+                plain += weight * terms[at, 0]
+                squares += weight * terms[at, 1]
+                short += weight * terms[at, 2]
+                short_squares += weight * terms[at, 3]
+            for column, total in enumerate((plain, squares, short, short_squares)):
+                out.moments[row, task, column] = total / (edges[task + 1] - edges[task])
+
+        # Walk up the sorted runs, and note the sum of the lowest k at each k that is needed.
+        place, seen, total, median, trimmed = np.uint64(0), 0, 0.0, 0.0, 0.0
+        for stage, rank in enumerate((cut, (size + 1) // 2, size // 2 + 1, size - cut)):
+            at = np.uint64(order[place])
+            while seen + counts[row, at] < rank:
+                seen += counts[row, at]
+                total += counts[row, at] * terms[at, 0]
+                place += np.uint64(1)
+                at = np.uint64(order[place])
+            if stage == 1 or stage == 2:
+                median += terms[at, 0] / 2
+            else:
+                trimmed = total + (rank - seen) * terms[at, 0] - trimmed
+        out.iqm[row], out.median[row] = trimmed / (size - 2 * cut), median
+
+
+def resample(tasks: Sequence[Values], goal: float, resamples: int, seed: int) -> Resamples:
+    values = np.concatenate([np.sort(task) for task in tasks])  # whatever the rows' order
+    shortfall = np.maximum(goal - values, 0)
+    terms = np.stack([values, values**2, shortfall, shortfall**2], axis=1)
+    edges, order = np.cumsum([0, *map(len, tasks)]), np.argsort(values, kind="stable")
+    rows, size = resamples + 1, len(values)
+    out = Resamples(np.empty((rows, len(tasks), 4)), np.empty(rows), np.empty(rows))
+    bits, step = np.random.SFC64(seed), max(1, _DRAWS_AT_ONCE // size)
+    for first in range(0, rows, step):
+        part = Resamples(*(array[first : first + step] for array in out))
+        counts = np.zeros((len(part.iqm), size), np.int32)
+        _tally(bits.random_raw((len(counts), (size + 1) // 2)).view(np.uint32), edges, counts)
+        if first == 0:
+            counts[0] = 1
+        _measure(counts, terms, edges, order, part)
+    return out
