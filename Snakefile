@@ -15,6 +15,6 @@ include: RULES / "report.smk"
 
 
 rule all:
+    default_target: True
     input:
         plan.published,
-    default_target: True

@@ -399,6 +399,23 @@ studies:
       episodes: 5
       protocols: [standard, course]
       seed: 1
+  robust_search_2:
+    extends: robust_search
+    default: false
+    seeds: 8
+    agents:
+      base: {}
+      far_sighted: {gamma: 0.997}
+      short_sighted: {gamma: 0.97}
+      twenty_step: {n_step: 20}
+      restless: {epsilon_end: 0.6}
+      plain_head: {dueling: false}
+      fast: {learning_rate: 3e-3}
+      big_batch: {batch_size: 256}
+      prioritized: {prioritized: true}
+      last: {keep: last}
+      slow_target: {target_sync_steps: 1000}
+    train: {n_step: 10, epsilon_end: 0.3}
   lander_search:
     default: false
     env: LunarLander-v3
@@ -426,3 +443,17 @@ studies:
     test:
       episodes: 50
       seed: 1
+  lander_search_2:
+    extends: lander_search
+    default: false
+    seeds: 4
+    agents:
+      wide: {hidden: [256, 256]}
+      deep: {hidden: [128, 128, 64]}
+      big_batch: {batch_size: 256}
+      prioritized: {prioritized: true}
+      big_buffer: {buffer_size: 300000}
+      small_buffer: {buffer_size: 30000}
+      one_step: {n_step: 1}
+      greedier: {epsilon_end: 0.005, loss: mse, max_gradient_norm: 10}
+    train: {gamma: 0.993}

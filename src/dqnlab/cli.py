@@ -16,6 +16,7 @@ COMMANDS = {
     "status": "show which runs are done, running, diverged or missing",
     "prune": "remove outputs that the current settings no longer use",
     "tensorboard": "export training curves for TensorBoard",
+    "findings": "write a short page of results, with the per-seed tables",
     "schema": "print the JSON Schema of params.yaml, or the settings reference",
 }
 
@@ -35,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(words)
     try:
         options.run(options)
+    except BrokenPipeError:  # as after `| head`
+        return 141
     except (InputError, OSError) as error:
         print(f"dqnlab: {error}", file=sys.stderr)
         return 2

@@ -1,9 +1,10 @@
 # The settings are checked here, before any job starts.
 import shlex
+import shutil
 import sys
 
 from dqnlab.errors import InputError
-from dqnlab.pipeline.places import BUNDLED, SCRATCH, hold_lock
+from dqnlab.pipeline.places import BUNDLED, FINISHED, SCRATCH, hold_lock
 from dqnlab.pipeline.plan import Plan
 from dqnlab.pipeline.progress import Progress
 from dqnlab.settings.load import load_project
@@ -36,12 +37,16 @@ onstart:
 
 
 onsuccess:
+    shutil.rmtree(FINISHED, ignore_errors=True)
     progress.stop()
 
 
 onerror:
     progress.stop()
-    print(f"dqnlab: a job failed. Logs are in {SCRATCH}/logs. Finished runs are kept.", file=sys.stderr)
+    print(
+        f"dqnlab: a job failed. Logs are in {SCRATCH}/logs. Finished runs are kept.",
+        file=sys.stderr,
+    )
 
 
 for study_name in plan.project.studies:

@@ -68,6 +68,9 @@ def judge(study: ResolvedStudy, seeds: pd.DataFrame) -> pd.DataFrame:
 
 
 def _published(claim: object) -> str:
+    if isinstance(claim, Within):
+        ends = {"at least": claim.low, "at most": claim.high}
+        return ", ".join(f"{word} {number(end)}" for word, end in ends.items() if end is not None)
     return number(claim.value) if isinstance(claim, Value | Constant) else ""
 
 
@@ -79,7 +82,7 @@ def _value(claim: Value, values: Values, bounds: tuple[float, float]) -> Finding
     floor, ceiling = claim.value - tolerance, claim.value + tolerance
     measured = (
         f"{claim.statistic} {interval(*estimate)} against {number(floor)} to {number(ceiling)}; "
-        f"{np.sum(values >= claim.value)} of {count(len(values), 'seed')} reach the figure"
+        f"{np.sum(values >= claim.value)} of {count(len(values), 'seed')} at or above it"
     )
     low, high = estimate.low, estimate.high
     if low is None or high is None:

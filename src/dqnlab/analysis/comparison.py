@@ -54,8 +54,10 @@ def compare_runs(
     goal: float | None = None,
     bounds: tuple[float, float] = UNBOUNDED,
     reference: str | None = None,
+    *,
+    test: bool = True,
 ) -> Tables:
-    """The tables `summary`, `pairs`, `tests` and `profile`."""
+    """The tables `summary` and `profile`, and for independent runs `pairs` and `tests`."""
     runs = runs.assign(score=runs["score"].astype(float).mask(runs["diverged"], -np.inf))
     runs = runs.dropna(subset="score")  # a measure that a baseline does not have
     runs = runs if "task" in runs else runs.assign(task="")
@@ -63,13 +65,12 @@ def compare_runs(
         cell: [floats(task["score"]) for _, task in rows.groupby("task")]
         for cell, rows in by(runs, "cell").items()
     }
-    pairs = pairs_of(list(cells), reference)
-    return {
-        "summary": summarise(cells, goal, bounds),
-        "pairs": pd.DataFrame(_contrasts(cells, pairs)),
-        "tests": pd.DataFrame(_other_tests(runs, cells, pairs)),
-        "profile": profile(cells),
-    }
+    found = {"summary": summarise(cells, goal, bounds), "profile": profile(cells)}
+    if test:
+        pairs = pairs_of(list(cells), reference)
+        found["pairs"] = pd.DataFrame(_contrasts(cells, pairs))
+        found["tests"] = pd.DataFrame(_other_tests(runs, cells, pairs))
+    return found
 
 
 def summarise(

@@ -16,10 +16,10 @@ def aligned(curves: pd.DataFrame, axis: str, column: str, points: int) -> pd.Dat
         runs = by(own, "seed")
         first = max(run[axis].iloc[0] for run in runs.values())
         last = min(run[axis].iloc[-1] for run in runs.values())
-        steps = np.unique(np.linspace(first, last, points).round()) if first <= last else []
+        steps = np.unique(np.linspace(first, last, points if first <= last else 0).round())
         for seed, run in runs.items():
             scores = np.interp(steps, floats(run[axis]), floats(run[column]))
-            rows += [(cell, seed, *point) for point in zip(steps, scores, strict=True)]
+            rows += [(cell, seed, *point) for point in zip(steps, np.ravel(scores), strict=True)]
     return pd.DataFrame(rows, columns=["cell", "seed", "step", "score"])
 
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dqnlab.bundles import INTERNAL
 from dqnlab.files import spreadsheet_text
 
 Tables = dict[str, pd.DataFrame]
-INTERNAL = "internal.json"  # never published
 
 
 def append_csv(path: Path, table: pd.DataFrame) -> None:
     """With a header, if the file is new."""
     guarded = {
-        column: table[column].map(spreadsheet_text)
+        str(column): table[column].map(spreadsheet_text)
         for column, kind in table.dtypes.items()
         if kind.kind == "O"
     }
-    table.assign(**guarded).to_csv(  # type: ignore[misc]
+    table.assign(**guarded).to_csv(
         path, mode="a", header=not path.exists(), index=False, lineterminator="\n"
     )
 
@@ -36,7 +36,7 @@ def save(folder: Path, tables: Tables) -> None:
 
 
 def load(bundles: Iterable[str]) -> Tables:
-    tables = {}
+    tables: Tables = {}
     for path in bundles:
         with zipfile.ZipFile(path) as bundle:
             stored = json.loads(bundle.read(INTERNAL))

@@ -94,12 +94,14 @@ def _sensitivity(
 
 
 def _simulator(study: ResolvedStudy) -> Plot:
-    from dqnlab.environments.pictures import drawable_world  # loads Numba
+    from dqnlab.environments.pictures import prepare_to_draw  # these load Numba
+    from dqnlab.environments.worlds import make_world
 
     assert study.exam.test.sweep and study.exam.test.sweep.values
     values = study.exam.test.sweep.values
     lengths = sorted({values[0], values[len(values) // 2], values[-1]})
-    world = drawable_world(study.exam.env, "length", lengths[-1])
+    world = make_world(study.exam.env, "length", "rgb_array")
+    prepare_to_draw(world, lengths[-1])
     figure, grid = style.panels(len(lengths), 3, 1.3)
     for axes, length in zip(grid, lengths, strict=True):
         world.reset(0, length)

@@ -56,7 +56,7 @@ class Palette:
 
     def legend(self, figure: Figure, cells: Sequence[str]) -> None:
         handles = [Line2D([], [], **self.line(cell)) for cell in cells]
-        columns = max(1, min(4, 84 // (6 + max(map(len, cells), default=0))))
+        columns = max(1, min(4, 100 // (6 + max(map(len, cells), default=0))))
         labels = [wrapped(cell, 80) for cell in cells]
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 

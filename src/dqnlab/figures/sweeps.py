@@ -9,6 +9,8 @@ from dqnlab.analysis.tables import by, floats, where
 from dqnlab.figures import style
 from dqnlab.figures.style import MOST_SEEDS, Palette, Plot, first_of, panels, scale, wrapped
 
+MOST_VECTOR_TILES = 5_000  # more would make a heat map slow to draw
+
 
 def axis_label(parameter: str) -> str:
     return "length (half the pole)" if parameter == "length" else parameter
@@ -65,7 +67,8 @@ def heat_map(name: str, table: pd.DataFrame, parameter: str, label: str) -> Plot
         at = seeds.index.to_numpy()
         middles = (at[1:] + at[:-1]) / 2
         edges = [2 * at[0] - middles[0], *middles, 2 * at[-1] - middles[-1]]
-        mesh = axes.pcolormesh(edges, rows, seeds.T, norm=norm, cmap="viridis", rasterized=True)
+        mesh = axes.pcolormesh(edges, rows, seeds.T, norm=norm, edgecolors="face", linewidth=0.2)
+        mesh.set_rasterized(len(values) > MOST_VECTOR_TILES)
         ticks = np.array(MaxNLocator(5, integer=True, min_n_ticks=1).tick_values(0, rows[-1]), int)
         ticks = ticks[(ticks >= 0) & (ticks < seeds.shape[1])]
         axes.set_yticks(ticks, [str(seeds.columns[tick]) for tick in ticks])

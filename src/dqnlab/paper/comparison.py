@@ -9,7 +9,7 @@ from dqnlab.analysis.tables import Tables, records
 from dqnlab.paper.blocks import Block, Paragraph, Table
 from dqnlab.stats.comparisons import POWER
 from dqnlab.stats.procedures import ALL_TIED, ALPHA
-from dqnlab.words import count, interval, listed, number, p_value
+from dqnlab.words import interval, listed, number, p_value
 
 MOST_NAMED = 6  # pairs or cells in one sentence
 
@@ -41,10 +41,12 @@ def headline(found: Tables, label: str) -> str:
     verb = "has" if len(tops) == 1 else "share"
     pairs = found["pairs"]
     differ = int(pairs["significant"].sum())
+    outcome = f"Of {len(pairs)} comparisons, {differ or 'none'} {'are' if differ > 1 else 'is'}"
+    if len(pairs) == 1:
+        outcome = f"The difference {'is' if differ else 'is not'}"
     return (
         f"{some_of(tops)} {verb} the highest {label}, with an interquartile mean of {value}. "
-        f"Of {count(len(pairs), 'comparison')} between cells, {differ or 'none'} "
-        f"{'are' if differ > 1 else 'is'} significant."
+        f"{outcome} significant."
     )
 
 

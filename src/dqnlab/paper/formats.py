@@ -7,7 +7,7 @@ from dqnlab.paper.blocks import Document
 
 
 def write_all(document: Document, figures: Path, folder: Path) -> None:
-    """`figures` is a scratch folder that holds the pictures, and that LaTeX may litter."""
+    """`figures` is a scratch folder that holds the pictures."""
     texts = {
         "md": markdown.render(document),
         "tex": latex.render(document),

@@ -16,9 +16,11 @@ PREAMBLE = r"""\documentclass[a4paper,10pt]{article}
 \setlength{\LTpre}{2pt}
 \setlength{\emergencystretch}{3em}
 \raggedbottom
-\newcommand{\room}[1]{\par\vskip 0pt plus #1\baselineskip\penalty-200\vskip 0pt plus -#1\baselineskip}
+\newcommand{\room}[1]{% a page may end here if fewer lines than this are left
+  \par\vskip 0pt plus #1\baselineskip\penalty-200\vskip 0pt plus -#1\baselineskip}
 """
 LINE_CHARACTERS = 112  # that fit across the page in a table's type
+UNBROKEN_LINES = 24  # a longer table may run over a page's end
 
 _MATH = {"×": "times", "→": "rightarrow", "≥": "geq", "≤": "leq", "±": "pm", "·": "cdot"}
 _MATH |= {"∞": "infty", "≈": "approx", "≠": "neq", "µ": "mu", "√": "surd", "\\": "backslash"}
@@ -46,7 +48,7 @@ _CAPITAL_GREEK = "ΓΔΘΛΞΠΣΦΨΩ"
 def _character(letter: str) -> str:
     if letter in _SYMBOLS or letter.isascii():
         return _SYMBOLS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if ("α" <= letter <= "ω" and letter not in "ος") or letter in _CAPITAL_GREEK:
@@ -82,11 +84,8 @@ def render(document: Document) -> str:
                     f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}"
                 )
             case Picture():
-                parts.append(
-                    "\\begin{minipage}{\\linewidth}\n"
-                    f"\\includegraphics[width=\\linewidth]{{{block.path}.pdf}}\\par\n"
-                    f"{{\\small {escape(caption)}\\par}}\n\\end{{minipage}}\\bigskip"
-                )
+                image = f"\\includegraphics[width=\\linewidth]{{{block.path}.pdf}}"
+                parts.append(_unbroken(f"{image}\\par\n\\small {escape(caption)}"))
             case Table():
                 parts.append(_table(block, caption))
     return "\n\n".join([*parts, "\\end{document}\n"])
@@ -122,8 +121,17 @@ def _table(table: Table, caption: str) -> str:
     )
     wordy = any(len(cell) > 45 for cells in table.rows for cell in cells)
     body = ("\\addlinespace[2pt]\n" * wordy).join(map(row, table.rows))
+    legend, head = f"\\small {escape(caption)}", f"\\toprule\n{row(table.header)}\\midrule\n"
+    if sum(1 + max(map(len, cells)) // 35 for cells in table.rows) <= UNBROKEN_LINES:
+        inner = f"\\begin{{tabular}}{{{columns}}}\n{head}{body}\\bottomrule\n\\end{{tabular}}"
+        return _unbroken(f"{legend}\\par\\smallskip\\footnotesize\n{inner}")
+    legend = f"\\makebox[0pt][l]{{\\parbox[b]{{\\linewidth}}{{{legend}}}}}"
+    legend = f"\\multicolumn{{{len(table.header)}}}{{@{{}}l@{{}}}}{{{legend}}}\\\\\n"
     return (
-        f"\\room{{{min(len(table.rows), 8) + 6}}}{{\\small {escape(caption)}\\par}}\\nopagebreak\n"
-        f"{{\\footnotesize\\begin{{longtable}}[l]{{{columns}}}\n\\toprule\n{row(table.header)}"
-        f"\\midrule\n\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}"
+        f"\\room{{8}}{{\\footnotesize\\begin{{longtable}}[l]{{{columns}}}\n{legend}{head}"
+        f"\\endfirsthead\n{head}\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}"
     )
+
+
+def _unbroken(content: str) -> str:
+    return f"\\begin{{minipage}}{{\\linewidth}}\n{content}\n\\end{{minipage}}\\bigskip"

@@ -29,7 +29,8 @@ REFERENCES = (
 VARIANTS = {
     "double": (
         "Double DQN targets (van Hasselt et al., 2016)",
-        "van Hasselt, Guez and Silver (2016). Deep reinforcement learning with double Q-learning. AAAI.",
+        "van Hasselt, Guez and Silver (2016). Deep reinforcement learning with double "
+        "Q-learning. AAAI.",
     ),
     "dueling": (
         "dueling heads (Wang et al., 2016)",
@@ -95,7 +96,7 @@ def assumptions(studies: Sequence[ResolvedStudy]) -> list[Block]:
     blocks: list[Block] = [Heading("Assumptions")]
     for items, names in users.items():
         blocks += [
-            Paragraph(f"In {listed(names)}, where its own settings say nothing else:"),
+            Paragraph(f"In {listed(names)}, unless its settings differ:"),
             Bullets(items),
         ]
     return blocks if users else [*blocks, Paragraph("The studies list none beyond their settings.")]

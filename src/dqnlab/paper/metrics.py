@@ -13,7 +13,8 @@ from dqnlab.settings.project import ResolvedStudy
 def write(results: list[tuple[ResolvedStudy, Tables]], folder: Path) -> None:
     metrics = {study.name: _metrics(study, found) for study, found in results}
     (folder / "metrics.json").write_text(json.dumps(metrics, indent=2, allow_nan=False) + "\n")
-    learning, sweeps = [], []
+    learning: list[tuple[object, ...]] = []
+    sweeps: list[tuple[object, ...]] = []
     for study, found in results:
         for row in records(found["efficiency"]):
             learning.append((study.name, row["cell"], int(row["step"]), round(row["iqm"], 2)))

@@ -32,4 +32,6 @@ def compile_paper(folder: Path) -> bytes:
     )
     if run.returncode:
         raise InputError(f"pdflatex failed:\n{run.stdout[-1000:]}")
+    for litter in ("paper.aux", "paper.log"):
+        (folder / litter).unlink()
     return (folder / "paper.pdf").read_bytes()

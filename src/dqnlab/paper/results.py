@@ -34,7 +34,7 @@ def tally(claims: pd.DataFrame) -> str:
 
 def section(study: ResolvedStudy, found: Tables) -> list[Block]:
     blocks: list[Block] = [Heading(f"Results: {title_of(study)}"), *paragraphs(study.report.text)]
-    blocks.append(Paragraph(" ".join([design(study), *_flags(found["seeds"])])))
+    blocks.append(Paragraph(design(study, found["seeds"])))
     if len(found["claims"]):
         blocks += [Heading("Claims", 2), Paragraph(tally(found["claims"])), claims_table(found)]
     measures = measures_of(study)
@@ -44,7 +44,7 @@ def section(study: ResolvedStudy, found: Tables) -> list[Block]:
         blocks += comparison.comparison_blocks(on_measure(found, name), label, goal)
     blocks.append(Heading(f"Over {study.swept}" if study.swept else "Success and training", 2))
     for protocol in study.exam.test.protocols:
-        blocks += _protocol_tables(study, found, protocol)
+        blocks += protocol_tables(study, found, protocol)
     blocks += [
         *[Heading("Training", 2)] * bool(study.swept),
         _training_table(study, found["seeds"]),
@@ -57,7 +57,7 @@ def picture(folder: str, row: dict[str, str]) -> Picture:
     return Picture(f"{folder}/{row['name']}", row["caption"])
 
 
-def design(study: ResolvedStudy) -> str:
+def design(study: ResolvedStudy, seeds: pd.DataFrame) -> str:
     test, where_tested = study.exam.test, ""
     if study.swept and test.sweep and (values := test.sweep.values):
         span = f"from {number(values[0])} to {number(values[-1])}"
@@ -66,8 +66,8 @@ def design(study: ResolvedStudy) -> str:
     return (
         f"The study {study.name} trains {count(len(study.cells), 'cell')} on {study.exam.env.id} "
         f"with {count(len(study.seeds), 'seed')} each, and tests every model on "
-        f"{count(test.episodes, 'greedy episode')}{where_tested}.{half}"
-    )
+        f"{count(test.episodes, 'greedy episode')}{where_tested}.{half} "
+    ) + " ".join(_flags(seeds))
 
 
 def _flags(seeds: pd.DataFrame) -> list[str]:
@@ -94,7 +94,7 @@ def claims_table(found: Tables) -> Table:
     return Table(caption, ["claim", "published", "measured", "verdict"], cells)
 
 
-def _protocol_tables(study: ResolvedStudy, found: Tables, protocol: str) -> list[Block]:
+def protocol_tables(study: ResolvedStudy, found: Tables, protocol: str) -> list[Block]:
     start, seeds, goal = prefix(study, protocol), found["seeds"], study.exam.test.success_score
     label = measures_of(study)[f"{start}score"].label
     headers = {"total": "total", "score": "mean", "sweep_sd": "SD", "success_rate": "success %"}
@@ -113,7 +113,8 @@ def _protocol_tables(study: ResolvedStudy, found: Tables, protocol: str) -> list
             rows[-1].append(f"{(runs[f'{start}success_rate'] == 100).sum()} of {len(runs)}")
     caption = f"Each model's {label}, averaged over seeds."
     if study.swept:
-        caption += f" Total, mean, SD and r are of its means at each {study.swept}; best and worst are medians."
+        caption += f" Total, mean, SD and r are of its means at each {study.swept}."
+        caption += " Best and worst are medians."
     if goal is not None:
         what = f"a {study.swept} whose mean is" if study.swept else "an episode that scores"
         caption += f" A success is {what} at least {number(goal)}."

@@ -11,7 +11,7 @@ from typing import Any
 from dqnlab.errors import InputError
 from dqnlab.files import atomic
 from dqnlab.pipeline.fingerprint import code_digest, file_digest
-from dqnlab.pipeline.places import HEARTBEAT_SECONDS, scratch_file
+from dqnlab.pipeline.places import FINISHED, HEARTBEAT_SECONDS, scratch_file
 
 CHANGED = "{} changed while the workflow ran. Run it again."
 
@@ -42,14 +42,19 @@ def main(kind: str, order_text: str) -> int:
 
 def _copy_twin(stem: Path, suffixes: Sequence[str]) -> bool:
     """Take the same job's outputs from another study or cell, where they exist."""
-    for found in Path(stem.parts[0]).glob(f"*/*/{stem.name}{suffixes[-1]}"):
+    last = stem.name + suffixes[-1]
+    for found in [FINISHED / last, *Path(stem.parts[0]).glob(f"*/*/{last}")]:
         twins = [found.with_name(stem.name + suffix) for suffix in suffixes]
         if found.parent != stem.parent and all(twin.exists() for twin in twins):
-            for twin in twins:
-                with atomic(stem.with_name(twin.name)) as scratch:
-                    shutil.copyfile(twin, scratch)
+            _copy(twins, stem.parent)
             return True
     return False
+
+
+def _copy(files: Sequence[Path], folder: Path) -> None:
+    for file in files:
+        with atomic(folder / file.name) as scratch:
+            shutil.copyfile(file, scratch)
 
 
 def _train(order: dict[str, Any]) -> None:
@@ -80,6 +85,7 @@ def _train(order: dict[str, Any]) -> None:
             source=Path(order["inputs"][0]) if order["inputs"] else None,
             on_episode=beat,
         )
+        _copy([Path(f"{stem}.log.csv"), Path(f"{stem}.pt")], FINISHED)
     finally:
         heartbeat.unlink(missing_ok=True)
 

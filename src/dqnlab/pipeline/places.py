@@ -11,6 +11,9 @@ PACKAGE = Path(__file__).parents[1]
 # The Snakefile, the rules and the shipped studies: a wheel carries the checkout's copies.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 SCRATCH = Path(".dqnlab")  # logs, checkpoints and locks: neither git nor DVC tracks them
+# Copies of the runs finished since the last complete workflow. Snakemake deletes a whole group's
+# outputs before it retries the group, and they come back from here.
+FINISHED = SCRATCH / "finished"
 HEARTBEAT_SECONDS = 5  # between touches of a run's `.running` file
 
 

@@ -1,13 +1,11 @@
 """The jobs that work on whole studies. Each fills a folder, which becomes one zip."""
 
-import shutil
 import tempfile
-import zipfile
 from pathlib import Path
 
 from dqnlab.analysis import tables
+from dqnlab.bundles import pack
 from dqnlab.errors import InputError
-from dqnlab.files import atomic
 from dqnlab.pipeline.job import CHANGED
 from dqnlab.pipeline.plan import Plan
 from dqnlab.settings.load import load_project
@@ -36,13 +34,4 @@ def run_stage(kind: str, studies: list[str], output: str) -> None:
             from dqnlab.figures import study as figures
 
             figures.build(plan.project.study(studies[0]), tables.load(stage.inputs), folder)
-        _pack(folder, Path(output))
-
-
-def _pack(folder: Path, output: Path) -> None:
-    with atomic(output) as scratch, zipfile.ZipFile(scratch, "w") as bundle:
-        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-            entry = zipfile.ZipInfo(path.relative_to(folder).as_posix())  # no date: same bytes
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            with path.open("rb") as source, bundle.open(entry, "w", force_zip64=True) as target:
-                shutil.copyfileobj(source, target)
+        pack(folder, Path(output))

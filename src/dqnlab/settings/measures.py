@@ -32,7 +32,7 @@ def measures_of(study: ResolvedStudy) -> dict[str, Measure]:
     test, parameter = study.exam.test, study.swept
     anything = (-math.inf, math.inf)
     returns = (0, study.exam.env.max_episode_steps) if study.env.is_cartpole else anything
-    found = {}
+    found: dict[str, Measure] = {}
     for protocol in test.protocols:
         name = "test" if test.protocols == ["standard"] else protocol
         bounds = (0, math.inf) if protocol == "course" else returns

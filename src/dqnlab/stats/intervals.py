@@ -60,7 +60,7 @@ def aggregates(
         value = float(draws[0] + shift)
         if not varies or (errors is not None and not errors[0]):
             return Estimate(value)
-        ends = [*_candidate_ends(draws, errors, np.sqrt(runs / freedom), free) + shift, *also]
+        ends = [*_candidate_ends(draws, errors, runs, freedom, free) + shift, *also]
         return Estimate(value, *np.clip([min(ends), max(ends)], *limits).tolist())
 
     middle = drawn.median if len(tasks) == 1 else np.median(drawn.moments[..., 0], axis=1)
@@ -68,7 +68,7 @@ def aggregates(
     skewed = _lognormal_ends(tasks[0]) if len(tasks) == 1 and varies else ()
     found = {
         "mean": estimate(*average(0, np.full(len(tasks), 1 / len(tasks))), freedom, also=skewed),
-        "median": estimate(middle, None, freedom),
+        "median": estimate(middle, None, untrimmed),
         "iqm": estimate(drawn.iqm, None, untrimmed),
     }
     if goal is not None:
@@ -76,12 +76,15 @@ def aggregates(
     return found
 
 
-def _candidate_ends(draws: Values, errors: Values | None, widening: float, freedom: int) -> Values:
+def _candidate_ends(
+    draws: Values, errors: Values | None, runs: int, freedom: int, own_freedom: int
+) -> Values:
     """Of the expanded percentile (Hesterberg, 2015), Student's t and bootstrap-t intervals."""
     value, rest = draws[0], draws[1:]
-    reach = widening * special.stdtrit(freedom, 1 - TAIL)
+    reach = np.sqrt(runs / freedom) * special.stdtrit(own_freedom, 1 - TAIL)
     ends = [*np.quantile(rest, special.ndtr([-reach, reach]))]
-    ends += [value - reach * rest.std(), value + reach * rest.std()]
+    if errors is not None or freedom < 7:  # no percentile reaches past the few runs that there are
+        ends += [value - reach * rest.std(), value + reach * rest.std()]
     if errors is not None and (spread := errors[1:] > 0).any():
         pivots = (rest - value)[spread] / errors[1:][spread]
         ends += [*(value - errors[0] * np.quantile(pivots, [TAIL, 1 - TAIL]))]

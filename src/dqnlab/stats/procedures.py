@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pingouin
@@ -31,6 +32,10 @@ class Test:
 
 def _sizes(*groups: Values) -> str:
     return " + ".join(str(len(group)) for group in groups)
+
+
+def _outcome(result: Any) -> tuple[float, float]:
+    return float(result.statistic), float(result.pvalue)
 
 
 def _tied(*groups: Values) -> bool:
@@ -84,7 +89,7 @@ def kruskal_wallis(groups: Sequence[Values], unit: str = "seed") -> Test:
         return Test(method, unit, n, note=TOO_FEW)
     if _tied(*groups):
         return Test(method, unit, n, 0.0, 1.0, ALL_TIED)
-    return Test(method, unit, n, *map(float, stats.kruskal(*groups)))
+    return Test(method, unit, n, *_outcome(stats.kruskal(*groups)))
 
 
 def t_test(first: Values, second: Values, unit: str = "seed") -> Test:
@@ -94,7 +99,7 @@ def t_test(first: Values, second: Values, unit: str = "seed") -> Test:
     if _tied(first) and _tied(second):
         return Test(method, unit, n, note=ALL_TIED if _tied(first, second) else "no spread")
     with warnings.catch_warnings(action="ignore"):  # about one group without spread
-        return Test(method, unit, n, *map(float, stats.ttest_ind(first, second)))
+        return Test(method, unit, n, *_outcome(stats.ttest_ind(first, second)))
 
 
 def cohens_d(first: Values, second: Values) -> float | None:
@@ -114,7 +119,7 @@ def brown_forsythe(groups: Sequence[Values], unit: str = "seed") -> Test:
         return Test(method, unit, n, note=TOO_FEW)
     if all(np.allclose(spread, spread[0]) for spread in map(deviations, groups)):
         return Test(method, unit, n, note=ALL_TIED if _tied(*groups) else "no spread")
-    return Test(method, unit, n, *map(float, stats.levene(*groups, center="median")))
+    return Test(method, unit, n, *_outcome(stats.levene(*groups, center="median")))
 
 
 def friedman(table: Values, unit: str) -> Test:
@@ -124,7 +129,7 @@ def friedman(table: Values, unit: str) -> Test:
         return Test(method, unit, n, note=TOO_FEW)
     if all(map(_tied, table)):
         return Test(method, unit, n, 0.0, 1.0, ALL_TIED)
-    return Test(method, unit, n, *map(float, stats.friedmanchisquare(*table.T)))
+    return Test(method, unit, n, *_outcome(stats.friedmanchisquare(*table.T)))
 
 
 def wilcoxon(first: Values, second: Values, unit: str, *, split_zeros: bool = False) -> Test:
@@ -136,7 +141,7 @@ def wilcoxon(first: Values, second: Values, unit: str, *, split_zeros: bool = Fa
     if not differences.any():
         return Test(name, unit, str(len(first)), 0.0, 1.0, ALL_TIED)
     kept = differences if split_zeros else differences[differences != 0]
-    method: object
+    method: Any
     if len(kept) > EXACT_UP_TO // 2:
         way, method = "normal approximation", "asymptotic"
     elif kept.all() and len(np.unique(abs(kept))) == len(kept):
@@ -145,11 +150,11 @@ def wilcoxon(first: Values, second: Values, unit: str, *, split_zeros: bool = Fa
         way, method = "by permutation", stats.PermutationMethod(PERMUTATIONS, rng=0)
     result = stats.wilcoxon(kept, zero_method="zsplit", method=method)
     note = _unreachable(min(1.0, 2 * 0.5 ** np.count_nonzero(kept)))
-    return Test(f"{name}, {way}", unit, str(len(kept)), *map(float, result), note=note)  # type: ignore[misc]
+    return Test(f"{name}, {way}", unit, str(len(kept)), *_outcome(result), note)
 
 
 def pearson(first: Values, second: Values, unit: str) -> Test:
     method, n = "Pearson r", str(len(first))
     if len(first) < 3 or _tied(first) or _tied(second):
         return Test(method, unit, n, note=TOO_FEW if len(first) < 3 else ALL_TIED)
-    return Test(method, unit, n, *map(float, stats.pearsonr(first, second)))
+    return Test(method, unit, n, *_outcome(stats.pearsonr(first, second)))

@@ -54,16 +54,16 @@ def _measure(
         # Walk up the sorted runs, and note the sum of the lowest k at each k that is needed.
         place, seen, total, median, trimmed = np.uint64(0), 0, 0.0, 0.0, 0.0
         for stage, rank in enumerate((cut, (size + 1) // 2, size // 2 + 1, size - cut)):
-            at = np.uint64(order[place])
-            while seen + counts[row, at] < rank:
-                seen += counts[row, at]
-                total += counts[row, at] * terms[at, 0]
+            run = np.uint64(order[place])
+            while seen + counts[row, run] < rank:
+                seen += counts[row, run]
+                total += counts[row, run] * terms[run, 0]
                 place += np.uint64(1)
-                at = np.uint64(order[place])
+                run = np.uint64(order[place])
             if stage == 1 or stage == 2:
-                median += terms[at, 0] / 2
+                median += terms[run, 0] / 2
             else:
-                trimmed = total + (rank - seen) * terms[at, 0] - trimmed
+                trimmed = total + (rank - seen) * terms[run, 0] - trimmed
         out.iqm[row], out.median[row] = trimmed / (size - 2 * cut), median
 
 

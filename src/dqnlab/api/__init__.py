@@ -1,0 +1,1 @@
+"""The functions behind both the commands and the `dqnlab` namespace."""

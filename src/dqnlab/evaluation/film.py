@@ -1,0 +1,37 @@
+"""A film of one test episode."""
+
+from itertools import islice
+from pathlib import Path
+
+import imageio.v2 as imageio
+
+from dqnlab.environments.episodes import rewards
+from dqnlab.environments.pictures import prepare_to_draw
+from dqnlab.errors import InputError
+from dqnlab.evaluation.exam import policy_of, starts_of, world_for
+from dqnlab.models.stored import Model
+from dqnlab.settings.run import Exam
+
+
+def film(model: Model, exam: Exam, steps: int, path: Path) -> float:
+    """Returns the score of the part that was filmed."""
+    start, protocol, sweep = starts_of(exam)[0], exam.test.protocols[0], exam.test.sweep
+    metadata = world_for(exam, protocol).env.metadata
+    if "rgb_array" not in metadata.get("render_modes", ()):
+        raise InputError(f"{exam.env.id} cannot be drawn: it has no render mode rgb_array.")
+    world = world_for(exam, protocol, "rgb_array")
+    prepare_to_draw(world, (start.value or 0) if sweep and sweep.parameter == "length" else 0)
+    rate, gif = metadata.get("render_fps", 30), path.suffix.lower() == ".gif"
+    every = 2 if gif and rate > 30 else 1  # browsers slow a faster GIF down
+    options = (
+        {"duration": 1000 * every / rate, "loop": 0}
+        if gif
+        else {"fps": rate, "macro_block_size": 2}
+    )
+    score = 0.0
+    with imageio.get_writer(path, mode="I", **options) as writer:
+        for step, reward in enumerate(islice(rewards(policy_of(model), world, start), steps)):
+            score += reward
+            if step % every == 0:
+                writer.append_data(world.render())
+    return score

@@ -1,0 +1,1 @@
+"""Reading scores from other people's files."""

@@ -1,0 +1,64 @@
+"""The JSON Schema of params.yaml and its reference, both from the classes that validate it."""
+
+import json
+from typing import Any
+
+from dqnlab.settings.study import Params
+
+GROUPS = {
+    "The file": ["Params", "Paper"],
+    "A study": ["Study", "Train", "Test", "Sweep", "Baseline"],
+    "Schedules": ["Fixed", "Uniform", "Curriculum", "Adaptive", "Transfer", "Frozen"],
+    "The report": ["Report", "Contrast", "Differ", "Value", "Within", "Constant"],
+}
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+_TYPES = {"string": "text", "boolean": "true or false", "object": "mapping"}
+
+
+def json_schema() -> dict[str, Any]:
+    schema = Params.model_json_schema()
+    study = schema["$defs"]["Study"]
+    study["anyOf"] = [{"required": study.pop("required")}, {"required": ["extends"]}]
+    for name in ("Train", "Test", "Report", "Paper"):
+        schema["$defs"][name]["type"] = ["object", "null"]  # `dqn:` with nothing after it
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _kind(field: dict[str, Any]) -> str:
+    if "anyOf" in field:
+        return " or ".join(_kind(each) for each in field["anyOf"] if each.get("type") != "null")
+    if "enum" in field or "const" in field:
+        return ", ".join(f"`{value}`" for value in field.get("enum") or [field["const"]])
+    if "$ref" in field:
+        return "mapping"
+    if field["type"] == "array":
+        return "list"
+    bounds = [
+        f"{sign} {field[key]:,.12g}"
+        for key, sign in _BOUNDS.items()
+        if field.get(key, 2**31) < 2**31
+    ]
+    return " ".join([_TYPES.get(field["type"], field["type"]), " and ".join(bounds)]).strip()
+
+
+def reference() -> str:
+    schema = Params.model_json_schema()
+    sections = schema["$defs"] | {"Params": schema}
+    lines = ["# Settings reference", "", "`dqnlab schema --markdown` writes this page."]
+    for group, names in GROUPS.items():
+        lines += ["", f"## {group}"]
+        for name in names:
+            section = sections[name]
+            lines += ["", f"### {name}", "", " ".join(section["description"].split()), ""]
+            lines += ["| key | value | default | meaning |", "| --- | --- | --- | --- |"]
+            for key, field in section["properties"].items():
+                default = field.get("default")
+                shown = (
+                    ""
+                    if default is None or isinstance(default, dict) or default in ([], "")
+                    else f"`{json.dumps(default).strip(chr(34))}`"
+                )
+                shown = "required" if key in section.get("required", ()) else shown
+                meaning = " ".join(field.get("description", "").split())
+                lines.append(f"| `{key}` | {_kind(field)} | {shown} | {meaning} |")
+    return "\n".join(lines)

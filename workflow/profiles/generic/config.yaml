@@ -1,0 +1,26 @@
+# snakemake --profile workflow/profiles/generic
+# The submit command gets a job script as its last argument, and prints the job's id.
+executor: cluster-generic
+# PBS:
+cluster-generic-submit-cmd: qsub -V -l select=1:ncpus={threads}:mem={resources.mem_mb}mb -l walltime=$(({resources.runtime} * 60))
+# SGE: qsub -V -cwd -terse -pe smp {threads} -l h_rt=$(({resources.runtime} * 60)) -l h_vmem=$(({resources.mem_mb} / {threads}))M
+# LSF: bsub -n {threads} -R span[hosts=1] -W {resources.runtime} -M {resources.mem_mb}MB
+jobs: 200                # submissions at once
+retries: 2               # a retry resumes from its checkpoint
+latency-wait: 60         # seconds for a file to appear on a shared disk
+
+# One submission trains and tests 20 runs, 4 at a time, so 1,000 runs are 50 submissions.
+groups: [train=runs, evaluate=runs, aggregate=tables, stats=tables, figures=tables]
+group-components: [runs=20]
+cores: 4
+
+# For each run, in minutes and MB. A training job works out its own memory.
+default-resources:
+  runtime: 10 * attempt
+  mem_mb: 2000 * attempt
+set-resources:
+  train:
+    runtime: 15 * attempt
+  evaluate:
+    runtime: 5 * attempt
+    mem_mb: 1000 * attempt
