@@ -1,7 +1,7 @@
 # The DAG is in the Snakefile. DVC records what went in and what came out.
 stages:
   paper:
-    cmd: snakemake
+    cmd: snakemake --cores all
     always_changed: true  # Snakemake also sees your own modules and the libraries' versions
     deps: [Snakefile, src, workflow]
     params:

@@ -55,7 +55,7 @@ def training_measures(log: pd.DataFrame, study: ResolvedStudy) -> dict[str, floa
     }
     rise = returns.rolling(JUMP_EPISODES).mean().diff(JUMP_EPISODES).dropna()
     if len(rise):
-        found["jump_episode"] = rise.index[rise.argmax()] + 1 - JUMP_EPISODES
+        found["jump_episode"] = rise.index[int(rise.argmax())] + 1 - JUMP_EPISODES
     running = floats(returns.rolling(window).mean())
     for level in solved_levels(study):
         there = np.flatnonzero(running >= level)

@@ -112,7 +112,7 @@ def limits(studies: Sequence[ResolvedStudy], steps: dict[str, tuple[float, float
         "A difference that is not significant is no evidence of equality. The smallest study has "
         f"{count(fewest, 'seed')}.",
         "The intervals hold one at a time, and p-values are corrected within a table, not across "
-        "tables. With heavy tails or rare failures, the mean's interval covers less than the IQM's.",
+        "tables. With heavy tails or rare failures, the mean's interval covers too little.",
         "A run repeats bit for bit on the same kind of processor. On another, rounding differs, "
         "and a seed gives another draw from the same distribution.",
     ]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pingouin
 from numpy.typing import NDArray
 from scipy import stats
 
@@ -53,6 +52,8 @@ def smallest_p(first: int, second: int) -> float:
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """A test that could not be made is no member of the family."""
+    import pingouin  # slow, so only where it is used
+
     made = [p for p in p_values if p is not None]
     adjusted = iter(pingouin.multicomp(made, method="holm")[1].tolist() if made else [])
     return [None if p is None else next(adjusted) for p in p_values]
@@ -104,6 +105,8 @@ def t_test(first: Values, second: Values, unit: str = "seed") -> Test:
 
 def cohens_d(first: Values, second: Values) -> float | None:
     """With the pooled SD."""
+    import pingouin
+
     if min(len(first), len(second)) < 2 or (_tied(first) and _tied(second)):
         return None
     return float(pingouin.compute_effsize(first, second, eftype="cohen"))

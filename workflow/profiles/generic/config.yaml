@@ -12,10 +12,12 @@ latency-wait: 60         # seconds for a file to appear on a shared disk
 # One submission trains and tests 20 runs, 4 at a time, so 1,000 runs are 50 submissions.
 groups: [train=runs, evaluate=runs, aggregate=tables, stats=tables, figures=tables]
 group-components: [runs=20]
-cores: 4
+resources: [slots=4]
+set-resource-scopes: [slots=local]
 
 # For each run, in minutes and MB. A training job works out its own memory.
 default-resources:
+  slots: 1
   runtime: 10 * attempt
   mem_mb: 2000 * attempt
 set-resources:
