@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=params.schema.json
 # Every study is described here and nowhere else. docs/settings.md lists all the keys.
 # A study trains each agent under each schedule once per seed, then tests every model.
 # "ours" marks a value that the source does not give: an assumption, which the paper lists.
@@ -416,6 +417,25 @@ studies:
       last: {keep: last}
       slow_target: {target_sync_steps: 1000}
     train: {n_step: 10, epsilon_end: 0.3}
+  robust_search_3:
+    extends: robust_search_2
+    default: false
+    agents:
+      base: {}
+      slow: {learning_rate: 4e-4}
+      small_batch: {batch_size: 16}
+      sparse_updates: {update_every_steps: 4}
+      calm: {epsilon_end: 0.1}
+      single: {double: false}
+      far_sighted: {gamma: 0.999}
+      five_step: {n_step: 5}
+      small_buffer: {buffer_size: 20000}
+    schedules:
+      wide: {kind: uniform, parameter: length, low: 0.2, high: 3.0}
+      adaptive: {kind: adaptive, parameter: length, low: 0.15, high: 3.2}
+    cells: {slow: [wide], small_batch: [wide], sparse_updates: [wide], calm: [wide], single: [wide],
+            far_sighted: [wide], five_step: [wide], small_buffer: [wide]}
+    train: {dueling: false, gamma: 0.995, epsilon_end: 0.2, validation_episodes: 60}
   lander_search:
     default: false
     env: LunarLander-v3

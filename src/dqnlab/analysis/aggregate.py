@@ -21,7 +21,7 @@ def build(study: ResolvedStudy, scorings: Sequence[Scoring], folder: Path) -> No
     for job in scorings:
         who = {"agent": job.agent, "schedule": job.schedule, "seed": job.seed}
         run: dict[str, Any] = {"cell": study.labels[job.agent, job.schedule]} | who
-        episodes = _read(job.episodes).drop(columns="model")
+        episodes = pd.read_csv(job.episodes).drop(columns="model")
         row = run | {"diverged": bool(episodes["diverged"].any())}
         row["capped_episodes"] = int(episodes["capped"].sum())
         for protocol in test.protocols:
@@ -36,7 +36,7 @@ def build(study: ResolvedStudy, scorings: Sequence[Scoring], folder: Path) -> No
                 numbers = test_measures(own, sweep, test.success_score, trained)
                 row |= {start + key: value for key, value in numbers.items()}
         if job.training:
-            log, schedule = _read(job.training.log), job.training.cell.recipe.schedule
+            log, schedule = pd.read_csv(job.training.log), job.training.cell.recipe.schedule
             row["training_steps"] = int(log["total_steps"].iloc[-1])
             if not row["diverged"]:
                 row |= training_measures(log, study)
@@ -53,10 +53,6 @@ def build(study: ResolvedStudy, scorings: Sequence[Scoring], folder: Path) -> No
     for name in ("sweep", "curves", "stages"):
         found[name] = pd.concat(parts[name] or [pd.DataFrame()], ignore_index=True)
     tables.save(folder, found)
-
-
-def _read(path: str) -> pd.DataFrame:
-    return pd.read_csv(path, float_precision="round_trip")
 
 
 def _headed(constants: dict[str, Any], table: pd.DataFrame) -> pd.DataFrame:

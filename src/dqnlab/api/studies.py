@@ -61,7 +61,7 @@ def train(
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     run = Runs(study.project).training(study.settings.cell(agent, schedule), seed)
     _train(run, Path(out), study.project.path.parent, progress)
-    return pd.read_csv(Path(out).with_suffix(".log.csv"), float_precision="round_trip")
+    return pd.read_csv(Path(out).with_suffix(".log.csv"))
 
 
 def _train(run: Training, out: Path, folder: Path, progress: bool) -> None:

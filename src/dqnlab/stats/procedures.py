@@ -59,6 +59,18 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return [None if p is None else next(adjusted) for p in p_values]
 
 
+def _permutation_p(*ranks: Values) -> float:
+    pooled = np.concatenate(ranks)
+
+    def distance(first: Values, *_others: Values, axis: int = -1) -> Any:
+        return abs(first.mean(axis) - pooled.mean())
+
+    if len(smaller := min(ranks, key=len)) == 1:  # SciPy refuses it
+        return float(np.mean(distance(pooled[:, None]) >= distance(smaller)))
+    options: Any = {"alternative": "greater", "n_resamples": PERMUTATIONS, "rng": 0}
+    return float(stats.permutation_test(ranks, distance, **options).pvalue)
+
+
 def mann_whitney(first: Values, second: Values, unit: str = "seed") -> Test:
     """Two-sided. U counts the pairs in which `first` is higher."""
     name, n = "Mann-Whitney U", _sizes(first, second)
@@ -73,13 +85,7 @@ def mann_whitney(first: Values, second: Values, unit: str = "seed") -> Test:
     way, p = "exact" if exact else "normal approximation", result.pvalue
     if len(ranks) <= EXACT_UP_TO and not exact:  # SciPy's exact p ignores ties
         way = "by permutation, ties at mid-ranks"
-        p = stats.permutation_test(
-            groups,
-            lambda one, _, axis: abs(one.mean(axis) - ranks.mean()),
-            alternative="greater",
-            n_resamples=PERMUTATIONS,
-            rng=0,
-        ).pvalue
+        p = _permutation_p(*groups)
     note = _unreachable(smallest_p(len(first), len(second)))
     return Test(f"{name}, {way}", unit, n, float(result.statistic), float(p), note)
 

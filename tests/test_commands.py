@@ -1,0 +1,177 @@
+"""The commands on model files, dqnlab's own and from elsewhere."""
+
+import io
+import json
+import zipfile
+from collections import OrderedDict
+
+import imageio.v2 as imageio
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import ROOT, study, write_params
+from torch import nn
+
+import dqnlab
+from dqnlab.cli import main
+from dqnlab.pipeline.plan import Plan
+from dqnlab.settings.load import load_project
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def chain(*sizes):
+    torch.manual_seed(0)
+    layers = [nn.Linear(*sizes[at : at + 2]) for at in range(len(sizes) - 1)]
+    return nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
+
+
+def renamed(network, *names):
+    return {
+        f"{name}.{key}": value
+        for name, layer in zip(names, network[::2], strict=True)
+        for key, value in layer.state_dict().items()
+    }
+
+
+def save_as_if_on_a_gpu(state, path):
+    buffer = io.BytesIO()
+    torch.save(state, buffer)
+    with zipfile.ZipFile(buffer) as source, zipfile.ZipFile(path, "w") as target:
+        for name in source.namelist():
+            content = source.read(name)
+            if name.endswith("data.pkl"):
+                assert b"\x03\x00\x00\x00cpu" in content
+                content = content.replace(b"\x03\x00\x00\x00cpu", b"\x06\x00\x00\x00cuda:0")
+            target.writestr(name, content)
+
+
+NETWORK = chain(4, 12, 12, 12, 2)
+STATE = NETWORK.state_dict()
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path: torch.save(STATE, path),
+        lambda path: torch.save(STATE, path, _use_new_zipfile_serialization=False),
+        lambda path: save_as_if_on_a_gpu(STATE, path),
+        lambda path: torch.save(
+            dict(reversed(renamed(NETWORK, "fc1", "fc2", "fc3", "fc4").items())), path
+        ),
+        lambda path: torch.save(
+            {"epoch": 3, "q": STATE, "target": chain(4, 9, 2).state_dict()}, path
+        ),
+    ],
+)
+def test_foreign_models_keep_their_q_values(tmp_path, save):
+    save(tmp_path / "m.pth")
+    observations = torch.randn(5, 4)
+    assert torch.allclose(dqnlab.load("m.pth")(observations), NETWORK(observations))
+
+
+class Trap:
+    def __reduce__(self):
+        return open, ("sprung", "w")
+
+
+def truncated(path):
+    torch.save(STATE, path)
+    path.write_bytes(path.read_bytes()[:900])
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (truncated, "truncated"),
+        (lambda path: path.write_text("hello"), "not a torch state dict"),
+        (lambda path: torch.save(NETWORK, path), "state_dict()"),
+        (lambda path: torch.save({"w": Trap()}, path), "pickled objects"),
+        (lambda path: torch.save(chain(8, 9, 4).state_dict(), path), "takes 8 observations"),
+        (lambda path: torch.save({"a": STATE, "b": STATE}, path), "--key"),
+        (lambda path: torch.save(renamed(NETWORK, *"wxyz"), path), "--assume-relu-chain"),
+        (
+            lambda path: torch.save(OrderedDict(STATE, **{"1.weight": torch.ones(12)}), path),
+            "Only ReLU MLPs",
+        ),
+    ],
+)
+def test_unreadable_models_say_what_to_do(tmp_path, capsys, save, message):
+    save(tmp_path / "m.pth")
+    assert main(["evaluate", "m.pth", "--out", "e.csv"]) == 2
+    error = capsys.readouterr().err
+    assert "m.pth" in error and message in error
+    assert [path.name for path in tmp_path.iterdir()] == ["m.pth"]
+
+
+def test_evaluate_writes_episodes_a_plot_and_the_course_sheet(tmp_path, capsys):
+    torch.save(STATE, "a.pth")
+    torch.save(chain(4, 9, 2).state_dict(), "b.pth")
+    assert main("evaluate a.pth b.pth --out e.csv --plot p.svg --xlsx s.xlsx".split()) == 0
+    episodes = pd.read_csv("e.csv")
+    assert episodes["score"].tolist() == dqnlab.evaluate("a.pth", "b.pth")["score"].tolist()
+    scores = episodes[episodes["model"] == "a.pth"].groupby("length")["score"]
+    sheet = pd.read_excel("s-a.xlsx").iloc[0]
+    assert list(sheet.index[:3]) == ["Avg_0.4", "Std_0.4", "Avg_0.45"] and len(sheet) == 61
+    assert sheet["Total"] == pytest.approx(scores.mean().sum())
+    assert sheet["Std_1.8"] == pytest.approx(scores.std(ddof=0)[1.8])
+    assert f"{scores.mean().mean():.5g}" in capsys.readouterr().out
+    assert "<svg" in (tmp_path / "p.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("env", "ends"),
+    [("Acrobot-v1", (6, 3)), ("MountainCar-v0", (2, 3)), ("LunarLander-v3", (8, 4))],
+)
+def test_train_then_evaluate_on_other_environments(tmp_path, env, ends):
+    write_params(tmp_path, s=study(env=env, max_episode_steps=30, train={"episodes": 3}))
+    assert main("train s --agent a --seed 4 --out m.pt".split()) == 0
+    assert dqnlab.load("m.pt")(torch.zeros(ends[0])).shape == ends[1:]
+    assert pd.read_csv("m.log.csv")["total_steps"].tolist() == [30, 60, 90]
+    assert dqnlab.evaluate("m.pt", episodes=2)["steps"].tolist() == [30, 30]
+
+
+def test_train_makes_the_source_of_a_transfer(tmp_path):
+    moved = {"t": {"kind": "transfer", "source": "first", "freeze_episodes": 99}}
+    write_params(tmp_path, first=study(), s=study(schedules=moved))
+    for name in ("first", "s"):
+        dqnlab.train(dqnlab.load_study(name), "a", seed=0, out=f"{name}.pt")
+    source, target = dqnlab.load("first.pt"), dqnlab.load("s.pt")
+    assert torch.equal(source.fc2.weight, target.fc2.weight)
+    assert not torch.equal(source.fc1.weight, target.fc1.weight)
+
+
+def test_watch_films_the_whole_pole_and_the_lander(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    torch.save(STATE, "m.pth")
+    heights = []
+    for length in ("0.5", "1.8"):
+        assert main(["watch", "m.pth", "--length", length]) == 0
+        frames = imageio.mimread("m.gif")
+        heights.append(np.count_nonzero((frames[0][..., :3] < 250).any(axis=(1, 2))))
+        assert len(frames) > 2 and not np.array_equal(frames[0], frames[-1])
+    assert heights[1] - heights[0] == pytest.approx(250 * 1.3, abs=4)
+    torch.save(chain(8, 9, 4).state_dict(), "l.pth")
+    dqnlab.watch("l.pth", "l.mp4", env="LunarLander-v3", steps=12)
+    assert len(imageio.mimread("l.mp4")) == 12
+
+
+def test_init_keeps_the_users_files(tmp_path, capsys):
+    (tmp_path / "params.yaml").write_text("mine")
+    assert main(["init", "."]) == 0
+    assert (tmp_path / "params.yaml").read_text() == "mine"
+    assert "kept your params.yaml" in capsys.readouterr().out
+    assert json.loads((tmp_path / "params.schema.json").read_text())["title"] == "Params"
+
+
+def test_init_from_any_shipped_study_gives_the_same_runs():
+    shipped = Plan(load_project(ROOT / "params.yaml"))
+    for name in shipped.project.studies:
+        assert main(["init", name, "--from", name]) == 0
+        plan = Plan(load_project(f"{name}/params.yaml"))
+        assert plan.studies == [name]
+        assert plan.outputs(name) == shipped.outputs(name)

@@ -1,0 +1,180 @@
+"""params.yaml: what it resolves to, and what users are told when it is wrong."""
+
+import json
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+from support import ROOT, study, write_params
+
+from dqnlab import InputError
+from dqnlab.pipeline.plan import Plan
+from dqnlab.settings.load import load_project
+from dqnlab.settings.schema import json_schema, reference
+
+CLEAN = """studies:
+  s:
+    env: CartPole-v1
+    agents:
+      dqn:
+    train:
+      steps: 1e3
+      learning_rate: 1e-05
+"""
+UNIFORM = {"kind": "uniform", "parameter": "length", "low": 0.4, "high": 1.8}
+MOVED = {"t": {"kind": "transfer", "source": "other"}}
+
+
+def load_text(folder, text):
+    (folder / "params.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_project(folder / "params.yaml")
+
+
+@pytest.mark.parametrize(
+    "saved", [CLEAN, CLEAN.replace("\n", "\r\n"), CLEAN.encode("utf-8-sig"), CLEAN.encode("utf-16")]
+)
+def test_a_minimal_file_however_it_is_saved(tmp_path, saved):
+    (cell,) = load_text(tmp_path, saved).study("s").cells
+    train = cell.recipe.train
+    assert (cell.schedule, train.steps, train.learning_rate) == ("fixed", 1000, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            CLEAN.replace("learning_rate", "learning_rat"),
+            r":8: studies.s.train.learning_rat: unknown key. Did you mean 'learning_rate'",
+        ),
+        (CLEAN.replace("1e-05", "0,001"), r":8: .*learning_rate: .*Write a plain number"),
+        (CLEAN + "      steps: 5\n", r":9: .*duplicate key"),
+        (CLEAN.replace("    env", "\tenv"), r":3: a tab"),
+        (CLEAN + "      double: yes\n", r":9: .*Write true or false"),
+        ("", "empty"),
+        ("- a", "mapping"),
+        ("a: " + "[" * 200 + "]" * 200, "nested too deeply"),
+        (
+            "a0: &a0 [1, 1]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25)),
+            "aliases expanded",
+        ),
+        ("#" * 1_000_001, "the limit is 1,000,000"),
+        ("studies: !!python/object/apply:os.getcwd []", "not valid YAML"),
+    ],
+    ids=range(11),
+)
+def test_faulty_text(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"params.yaml.*{message}"):
+        load_text(tmp_path, text)
+
+
+def claim(**keys):
+    return {"report": {"claims": {"c": {"says": "So."} | keys}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seeds": [1, 2, 1]}, "seeds: seed 1 is listed twice"),
+        ({"seeds": 0}, "seeds: should be greater"),
+        ({"train": {"gamma": 0.9}}, "episodes.*steps"),
+        ({"train": {"episodes": 5, "steps": 500}}, "steps: give this or `episodes`"),
+        ({"agent": {"gamma": 1.5}}, "agents.a.gamma: should be less than or equal to 1"),
+        ({"agent": {"keep": "best"}}, "agents.a.keep: `best` needs"),
+        ({"agent": {"frozen_layers": [9]}}, "agents.a.frozen_layers"),
+        ({"agent": {"hidden": [10**5, 10**5]}}, r"hidden: .* 400.0 GB of memory"),
+        ({"agent": {"buffer_size": 10**10}}, r"buffer_size: .* 440.0 GB of memory"),
+        ({"agent": {"network": "toys:Missing"}}, "network: .*cannot import"),
+        (
+            {"grid": {"gamma": [n / 100 for n in range(99)], "n_step": list(range(1, 99))}},
+            "grid: 9,702 .* GB",
+        ),
+        ({"grid": {"gama": [0.9]}}, "grid.gama: unknown key. Did you mean 'gamma'"),
+        ({"env": "CartPol-v1"}, "env: cannot make.*CartPole"),
+        ({"env": "Pendulum-v1"}, "env: DQN needs discrete actions"),
+        ({"env": "FrozenLake-v1"}, "env: a flat vector is needed"),
+        ({"env_kwargs": {"wind": 1}}, "env_kwargs: cannot make"),
+        (
+            {"env": "Acrobot-v1", "test": {"protocols": ["course"]}},
+            "protocols: `course` is for CartPole",
+        ),
+        ({"schedules": {"u": UNIFORM | {"kind": "unifrom"}}}, "Did you mean 'uniform'"),
+        (
+            {"schedules": {"u": UNIFORM | {"parameter": "lenght"}}},
+            "u.parameter: .*Did you mean 'length'",
+        ),
+        ({"schedules": {"u": UNIFORM | {"low": 0}}}, "length must be above 0"),
+        ({"schedules": {"u": UNIFORM | {"low": 2}}}, "Swap them"),
+        ({"schedules": {"t": {"kind": "transfer", "source": "s"}}}, "a cycle of sources"),
+        ({"schedules": MOVED, "agent": {"hidden": [24, 32]}}, "layer 2 does not fit"),
+        ({"schedules": MOVED, "seeds": 2}, "other has no seed 1"),
+        ({"extends": "s"}, "extends: a cycle"),
+        ({"baselines": {"b": {"model": "gone.pth"}}}, "baselines.b.model: .*no such file"),
+        (claim(kind="value", cell="b", value=1), "claims.c: no cell 'b'"),
+        (claim(kind="value", cell="a", value=1, measure="scor"), "Did you mean 'score'"),
+        (claim(kind="greater", cells=["a", "a / fixed"]), "a cell is named twice"),
+        ({"report": {"like": "othr"}}, "report.like: .*Did you mean 'other'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_impossible_settings(tmp_path, keys, message):
+    with pytest.raises(InputError, match=rf"params.yaml:\d+: studies.s.*{message}"):
+        load_project(write_params(tmp_path, s=study(**keys), other=study()))
+
+
+def test_a_grid_expands_into_named_agents(tmp_path):
+    grid = {"learning_rate": [0.001, 0.01], "batch_size": [8, 16]}
+    cells = load_project(write_params(tmp_path, s=study(grid=grid))).study("s").cells
+    assert cells[2].agent == "a learning_rate=0.01 batch_size=8"
+    assert [(c.recipe.train.learning_rate, c.recipe.train.batch_size) for c in cells] == [
+        (0.001, 8),
+        (0.001, 16),
+        (0.01, 8),
+        (0.01, 16),
+    ]
+
+
+def test_extends_merges_train_and_an_alternative_displaces_its_rival(tmp_path):
+    child = {"extends": "s", "train": {"steps": 500}}
+    train = (
+        load_project(write_params(tmp_path, s=study(), t=child)).study("t").cells[0].recipe.train
+    )
+    assert (train.steps, train.episodes, train.hidden) == (500, None, [24, 24])
+
+
+def test_the_schema_takes_the_shipped_files_and_refuses_a_typo():
+    read = YAML(typ="safe").load
+    for good in (ROOT / "params.yaml", ROOT / "src/dqnlab/starter.yaml", CLEAN):
+        jsonschema.validate(read(good), json_schema())
+    for bad in (CLEAN.replace("learning_rate", "rate"), CLEAN.replace("1e-05", "-1.0")):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(read(bad), json_schema())
+
+
+def test_the_committed_reference_and_schema_are_current():
+    assert (ROOT / "docs/settings.md").read_text() == reference() + "\n"
+    assert json.loads((ROOT / "params.schema.json").read_text()) == json_schema()
+
+
+def names(folder, **changes):
+    """Of the files of a source study, and of one that transfers from it."""
+    source = study(agents={"a": {}, "b": {"double": True}}) | changes
+    plan = Plan(load_project(write_params(folder, other=source, s=study(schedules=MOVED))))
+    return {path for name in ("other", "s") for path in plan.outputs(name)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "models", "scores"),
+    [
+        ({"seeds": 2}, ["other/a-fixed/seed1", "other/b-fixed/seed1"], 2),
+        ({"test": {"episodes": 3}}, [], 2),
+        ({"report": {"title": "New", "solved_at": [9]}}, [], 0),
+        ({"agents": {"a": {}, "b": {"gamma": 0.9}}}, ["other/b-fixed/seed0"], 1),
+        ({"agents": {"a": {"gamma": 0.9}}}, ["other/a-fixed/seed0", "s/a-t/seed0"], 2),
+        ({"agents": {"a": {"gamma": 0.99}}}, [], 0),
+    ],
+)
+def test_a_change_renames_only_what_it_decides(tmp_path, changes, models, scores):
+    new = sorted(names(tmp_path, **changes) - names(tmp_path))
+    assert [path[7:].rpartition("-")[0] for path in new if path.endswith(".pt")] == models
+    assert sum(path.endswith(".episodes.csv") for path in new) == scores
