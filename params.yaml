@@ -436,6 +436,19 @@ studies:
     cells: {slow: [wide], small_batch: [wide], sparse_updates: [wide], calm: [wide], single: [wide],
             far_sighted: [wide], five_step: [wide], small_buffer: [wide]}
     train: {dueling: false, gamma: 0.995, epsilon_end: 0.2, validation_episodes: 60}
+  robust_search_4:
+    extends: robust_search_2
+    default: false
+    seeds: 12
+    agents:
+      base: {}
+      slower: {learning_rate: 2e-4}
+      small_batch: {batch_size: 32}
+      fifteen_step: {n_step: 15}
+      nearer: {gamma: 0.995}
+    schedules:
+      wider: {kind: uniform, parameter: length, low: 0.15, high: 3.2}
+    train: {dueling: false, gamma: 0.999, epsilon_end: 0.2, validation_episodes: 60, learning_rate: 4e-4}
   lander_search:
     default: false
     env: LunarLander-v3
@@ -477,3 +490,13 @@ studies:
       one_step: {n_step: 1}
       greedier: {epsilon_end: 0.005, loss: mse, max_gradient_norm: 10}
     train: {gamma: 0.993}
+  lander_search_3:
+    extends: lander_search_2
+    default: false
+    seeds: 5
+    agents:
+      base: {}
+      prioritized: {prioritized: true}
+      prioritized_wide: {prioritized: true, hidden: [256, 256]}
+      prioritized_mse: {prioritized: true, loss: mse, max_gradient_norm: 10}
+    train: {buffer_size: 30000, epsilon_end: 0.01, validate_every_steps: 10000}

@@ -22,7 +22,7 @@ def test_a_full_disk_ctrl_c_and_kill_9(tmp_path):
     assert not folder.models()
 
     def checkpoints():
-        return {path.stat().st_mtime_ns for path in folder.path.glob(".dqnlab/**/*.checkpoint")}
+        return {path.stat().st_mtime_ns for path in folder.path.glob(".dqnlab/**/seed*.checkpoint")}
 
     for number in (signal.SIGINT, signal.SIGKILL):
         before, process = checkpoints(), folder.start("exec snakemake --cores 2", env=OFTEN)

@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dqnlab import compare
 from dqnlab.paper.pdf import can_compile
+from dqnlab.pipeline.publish import STUDY_FILES
 
 ODD = "=dqn_v2 & 50% <b> $(touch x) ../'"
 CURRICULUM = {"kind": "curriculum", "parameter": "length", "stages": [1.0, 0.5], "threshold": 999}
@@ -63,6 +64,7 @@ def test_a_study_with_everything_awkward(tmp_path):
     )
     assert (reports / "paper.pdf").exists() == can_compile() and not (tmp_path / "x").exists()
     assert json.loads((reports / "metrics.json").read_text())["odd"]["diverged_runs"] == 2
+    assert all(STUDY_FILES.fullmatch(path.name) for path in reports.glob("*/[!.]*"))
     published = pd.read_csv(reports / "odd/summary.csv").query("measure == 'score'")
     for table in ("episodes", "seeds"):
         summary = compare(reports / f"odd/{table}.csv").summary
@@ -125,7 +127,8 @@ def test_the_generic_profile_with_a_stand_in_for_qsub(tmp_path):
     qsub.write_text('#!/bin/bash\necho "$@" >> submitted\nbash "${@: -1}" &>> job.log &\necho $!\n')
     qsub.chmod(0o755)
     folder.run(
-        f"PATH={tmp_path}:$PATH snakemake --profile workflow/profiles/generic --seconds-between-status-checks 1"
+        f"PATH={tmp_path}:$PATH snakemake --profile workflow/profiles/generic "
+        "--seconds-between-status-checks 1"
     )
     runs, tables = (folder.path / "submitted").read_text().splitlines()
     assert "ncpus=2:" in runs and "walltime=1200 " in runs and "ncpus=1:" in tables
@@ -135,7 +138,8 @@ def test_the_generic_profile_with_a_stand_in_for_qsub(tmp_path):
 def test_from_a_wheel_outside_the_checkout(tmp_path):
     outside, python = Folder(tmp_path), sys.executable
     outside.run(
-        f"{python} -m pip install -q --no-deps --no-build-isolation --no-compile --target site {ROOT}"
+        f"{python} -m pip wheel -q --no-deps --no-build-isolation {ROOT} && "
+        f"{python} -m pip install -q --no-deps --no-compile --target site dqnlab-*.whl"
     )
     # Its code and rules shadow the checkout's; the dependencies are this environment's.
     env = {"PYTHONPATH": str(tmp_path / "site")}

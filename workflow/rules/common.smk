@@ -33,7 +33,7 @@ wildcard_constraints:
 
 onstart:
     or_exit(hold_lock)
-    progress.start(workflow.nodes if workflow.remote_exec else workflow.cores)
+    progress.start(workflow.resource_settings.nodes or workflow.cores)
 
 
 onsuccess:

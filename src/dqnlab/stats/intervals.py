@@ -1,7 +1,7 @@
 """Estimates over seeds with 95% intervals that hold at few seeds.
 
 The plain percentile bootstrap covers about 84% at 5 seeds. Each interval here is the span of
-several that come from one set of resamples; benchmarks/coverage.py measures the result.
+several that come from one set of resamples; benchmarks/simulation.py measures the result.
 """
 
 from collections.abc import Sequence
