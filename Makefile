@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: paper test test-slurm lint bench install
+.PHONY: paper test test-slurm lint schema bench install
 
 paper: install  ## every default study, up to reports/paper.html
 	.venv/bin/snakemake --cores $(CORES) $(STUDY)
@@ -18,6 +18,10 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/snakefmt --check Snakefile workflow
+
+schema: install
+	.venv/bin/dqnlab schema > params.schema.json
+	.venv/bin/dqnlab schema --markdown > docs/settings.md
 
 bench: install .venv-peers/installed .venv-rliable/installed
 	.venv/bin/python benchmarks/training.py .venv-peers/bin/python

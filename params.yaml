@@ -449,6 +449,19 @@ studies:
     schedules:
       wider: {kind: uniform, parameter: length, low: 0.15, high: 3.2}
     train: {dueling: false, gamma: 0.999, epsilon_end: 0.2, validation_episodes: 60, learning_rate: 4e-4}
+  robust_search_5:
+    extends: robust_search_3
+    default: false
+    seeds: 16
+    agents:
+      fast: {}
+      medium: {learning_rate: 7e-4}
+      steady: {learning_rate: 5e-4, learning_rate_end: 5e-4}
+      exploring: {learning_rate: 7e-4, epsilon_end: 0.3}
+    schedules:
+      wide: {kind: uniform, parameter: length, low: 0.2, high: 3.0}
+    cells: null
+    train: {gamma: 0.999}
   lander_search:
     default: false
     env: LunarLander-v3

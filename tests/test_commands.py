@@ -160,6 +160,16 @@ def test_watch_films_the_whole_pole_and_the_lander(monkeypatch):
     assert len(imageio.mimread("l.mp4")) == 12
 
 
+def test_a_model_of_format_1_still_opens():
+    path = ROOT / "tests/stored/format1.pt"
+    stored = torch.load(path, weights_only=True)
+    assert (stored["format_version"], stored["seed"]) == (1, 7)
+    weights = dqnlab.load(path).state_dict()
+    assert list(weights) == list(stored["state_dict"])
+    assert all(torch.equal(weights[key], value) for key, value in stored["state_dict"].items())
+    assert len(dqnlab.evaluate(path)) == 300
+
+
 def test_init_keeps_the_users_files(tmp_path, capsys):
     (tmp_path / "params.yaml").write_text("mine")
     assert main(["init", "."]) == 0

@@ -101,9 +101,16 @@ def test_only_what_is_needed_reruns_and_prune_removes_the_rest(tmp_path):
     folder.edit("src/dqnlab/paper/method.py", "The seed is the unit", "A seed is the unit")
     folder.edit("src/dqnlab/figures/style.py", "WIDTH = 6.6", "WIDTH = 6.5")
     assert jobs(folder) == {"figures": 1, "paper": 1}
-    folder.edit("src/dqnlab/kernels/mlp.py", "value > top", "value >= top")
+    assert "name a study" in folder.run("snakemake -c1 reports/paper.md", fails=True)
+
+    # Numba's own cache would miss this edit, as no kernel that Python calls is in this file.
+    right, wrong = "simd.total(second) + bias", "simd.total(second) - bias"
+    folder.edit("src/dqnlab/kernels/matrix.py", right, wrong)
     assert jobs(folder)["train"] == 2
-    folder.edit("src/dqnlab/kernels/mlp.py", "value >= top", "value > top")
+    folder.run("PYTHONPATH=src dqnlab train s --agent dqn --seed 0 --out m.pt")
+    (log,) = tmp_path.glob("models/s/*/seed0*.log.csv")
+    assert (tmp_path / "m.log.csv").read_text() != log.read_text()
+    folder.edit("src/dqnlab/kernels/matrix.py", wrong, right)
 
     notes = [tmp_path / "models/own/notes.pt", tmp_path / "reports/own/notes.txt"]
     for path in notes:

@@ -1,6 +1,7 @@
 """The `dqnlab` command."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -33,6 +34,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module = import_module(f"dqnlab.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # a terminal may lack ε or a name's letters
     options = parser.parse_args(words)
     try:
         options.run(options)

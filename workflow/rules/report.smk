@@ -48,3 +48,11 @@ rule publish:
         order=lambda _: plan.publish_order(),
     shell:
         RUN
+
+
+# Without this, Snakemake would call a published file up to date just because it exists.
+rule published_file:
+    input:
+        lambda _: sys.exit("dqnlab: name a study as the target, or nothing, and not a file."),
+    output:
+        "{folder,reports|metrics}/{file}",

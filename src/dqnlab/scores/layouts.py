@@ -54,7 +54,7 @@ def interpret(sheet: Sheet, name: str | None, options: Options) -> pd.DataFrame 
     if all(sheet.find(column) is not None for column in "rlt"):
         return _monitor(sheet, name, options)
     if (
-        any(column.casefold().startswith("avg_") for column in sheet.header)
+        any(column.casefold().startswith(("avg_", "avg ")) for column in sheet.header)
         and sheet.find("total") is not None
     ):
         return _course(sheet, name, options)
@@ -74,7 +74,7 @@ def interpret(sheet: Sheet, name: str | None, options: Options) -> pd.DataFrame 
         roles["agent"] = 0
     if "score" in roles:
         return _long(sheet, roles, name, options)
-    if "agent" in roles or any(roles.values()):
+    if "agent" in roles or len(roles) > 1:
         choices = suggest("score", sheet.header[:30])
         raise sheet.error(None, f"no column of scores. Name it with --score. {choices}")
     return _wide(sheet, options)
@@ -163,6 +163,9 @@ def _check_labels(sheet: Sheet) -> None:
 
 
 def _wide(sheet: Sheet, options: Options) -> Wide:
+    if labels := sheet.find(*sorted(_BLOCKS - {""})):
+        for cells in (sheet.header, *(cells for _, cells in sheet.rows)):
+            cells.insert(0, cells.pop(labels))
     _drop_totals(sheet)
     _check_labels(sheet)
     columns = []
@@ -213,7 +216,7 @@ def _monitor(sheet: Sheet, name: str | None, options: Options) -> pd.DataFrame:
 def _course(sheet: Sheet, name: str | None, options: Options) -> pd.DataFrame:
     lengths = {}
     for title in sheet.header:
-        if title.casefold().startswith("avg_"):
+        if title.casefold().startswith(("avg_", "avg ")):
             if not re.fullmatch(r"\d+([.,]\d+)?", title[4:]):
                 raise sheet.error(None, f"the column {title} does not end in a length.")
             lengths[sheet.require(title)] = float(title[4:].replace(",", "."))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def as_json(found: Comparison) -> str:
     head = {"unit": found.unit, "goal": found.goal, "notes": found.notes}
     body = {name: records(table) for name, table in found.tables().items()}
-    return json.dumps(head | body, indent=1, allow_nan=False, ensure_ascii=False)
+    return json.dumps(head | body, indent=1, allow_nan=False)
 
 
 def document(found: Comparison, pictures: Sequence[Picture] = ()) -> Document:

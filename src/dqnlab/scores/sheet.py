@@ -54,9 +54,7 @@ def read_sheet(path: Path, tab: str | None = None) -> Sheet:
         return make_sheet(path, _excel_rows(path, tab), ".")
     try:
         # Stable-Baselines3 starts a monitor file with a line of JSON.
-        text = re.sub(
-            r"\A\s*?\"?#\{.*", lambda m: "\n" * m[0].count("\n"), path.read_text("utf-8-sig")
-        )
+        text = re.sub(r'(?m)^"?#\{.*', "", path.read_text("utf-8-sig"), count=1)
         mark = max(",;\t|", key=lambda mark: _fit(text, mark))
         reader = _reader(text, mark, strict=True)
         rows = [(reader.line_num, row) for row in reader]

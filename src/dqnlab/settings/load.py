@@ -15,7 +15,17 @@ from dqnlab.settings.resolve import Resolver
 from dqnlab.settings.study import Params
 from dqnlab.settings.validate import validate
 
-RULE_NAMES = ("all", "train", "evaluate", "aggregate", "stats", "figures", "paper", "publish")
+RULE_NAMES = (
+    "all",
+    "train",
+    "evaluate",
+    "aggregate",
+    "stats",
+    "figures",
+    "paper",
+    "publish",
+    "published_file",
+)
 
 
 def load_project(path: str | PathLike[str] = "params.yaml") -> Project:
