@@ -35,9 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a terminal may lack ε or a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a letter
     options = parser.parse_args(words)
     try:
         options.run(options)

@@ -75,8 +75,9 @@ def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
     rows = -(-count // columns)
     figure = Figure(figsize=(WIDTH, min(8.2, 0.4 + height * rows)))
     grid = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
-    for spare in grid[count:]:
-        spare.set_visible(False)
+    for index in range(count, len(grid)):
+        grid[index].set_visible(False)
+        grid[index - columns].tick_params(labelbottom=True)
     return figure, grid[:count]
 
 

@@ -27,6 +27,13 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    def with_notes(self, notes: Sequence[str]) -> "Table":
+        """With a last column for them, if there are any."""
+        if not any(notes):
+            return self
+        rows = [[*row, note] for row, note in zip(self.rows, notes, strict=True)]
+        return Table(self.caption, [*self.header, "note"], rows)
+
     def is_numeric(self, column: int) -> bool:
         return all(re.fullmatch(r"[-−–+±\d\s.,\[\]e%]*", row[column]) for row in self.rows)
 

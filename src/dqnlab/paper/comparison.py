@@ -82,15 +82,6 @@ def _details(found: Tables) -> list[str]:
     return said
 
 
-def _with_notes(caption: str, header: list[str], rows: list[list[str]], notes: list[str]) -> Table:
-    if any(notes):
-        header, rows = (
-            [*header, "note"],
-            [[*row, note] for row, note in zip(rows, notes, strict=True)],
-        )
-    return Table(caption, header, rows)
-
-
 def summary_table(
     summary: pd.DataFrame, label: str, goal: float | None, unit: str = "seed"
 ) -> Table:
@@ -107,7 +98,7 @@ def summary_table(
         for row in rows
     ]
     header = ["cell", "n", *["diverged"] * lost, *names.values(), "SD"]
-    return _with_notes(caption, header, cells, [row["note"] for row in rows])
+    return Table(caption, header, cells).with_notes([row["note"] for row in rows])
 
 
 def _pairs_table(pairs: pd.DataFrame, label: str) -> Table:
@@ -127,7 +118,7 @@ def _pairs_table(pairs: pd.DataFrame, label: str) -> Table:
         + [p_value(row["p_holm"]), number(row["seeds_needed"])]
         for row in rows
     ]
-    return _with_notes(caption, header, cells, [row["note"] for row in rows])
+    return Table(caption, header, cells).with_notes([row["note"] for row in rows])
 
 
 def tests_table(tests: pd.DataFrame, caption: str) -> Table:
@@ -138,7 +129,7 @@ def tests_table(tests: pd.DataFrame, caption: str) -> Table:
         for row in rows
     ]
     header = ["comparison", "method", "unit", "n", "statistic", "p", "Holm p"]
-    return _with_notes(caption, header, cells, [row["note"] for row in rows])
+    return Table(caption, header, cells).with_notes([row["note"] for row in rows])
 
 
 def _short(sizes: str) -> str:

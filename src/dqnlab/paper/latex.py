@@ -16,8 +16,8 @@ PREAMBLE = r"""\documentclass[a4paper,10pt]{article}
 \setlength{\LTpre}{2pt}
 \setlength{\emergencystretch}{3em}
 \raggedbottom
-\newcommand{\room}[1]{% a page may end here if fewer lines than this are left
-  \par\vskip 0pt plus #1\baselineskip\penalty-200\vskip 0pt plus -#1\baselineskip}
+\newcommand{\room}[1]{% start a new page if fewer lines than this are left
+  \par\penalty0\ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi}
 """
 LINE_CHARACTERS = 112  # that fit across the page in a table's type
 UNBROKEN_LINES = 24  # a longer table may run over a page's end
@@ -128,7 +128,7 @@ def _table(table: Table, caption: str) -> str:
     legend = f"\\makebox[0pt][l]{{\\parbox[b]{{\\linewidth}}{{{legend}}}}}"
     legend = f"\\multicolumn{{{len(table.header)}}}{{@{{}}l@{{}}}}{{{legend}}}\\\\\n"
     return (
-        f"\\room{{8}}{{\\footnotesize\\begin{{longtable}}[l]{{{columns}}}\n{legend}{head}"
+        f"\\room{{10}}{{\\footnotesize\\begin{{longtable}}[l]{{{columns}}}\n{legend}{head}"
         f"\\endfirsthead\n{head}\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}"
     )
 

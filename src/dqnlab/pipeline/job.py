@@ -31,7 +31,7 @@ def main(kind: str, order_text: str) -> int:
         else:
             from dqnlab.pipeline.stages import run_stage
 
-            run_stage(kind, order["studies"], order["output"])
+            run_stage(kind, **order)
     except (InputError, OSError) as error:
         print(f"dqnlab: {kind} {order.get('stem', '')}".rstrip() + f": {error}", file=sys.stderr)
         return 2

@@ -32,9 +32,10 @@ class Stage:
     output: str
     inputs: list[str]
     studies: list[str]
+    commit: str | None = None
 
     def order(self) -> str:
-        return json.dumps({"studies": self.studies, "output": self.output})
+        return json.dumps({"studies": self.studies, "output": self.output, "commit": self.commit})
 
 
 class Plan:
@@ -106,14 +107,15 @@ class Plan:
             self.commit,
             can_compile(),
         )
-        return Stage(f"data/paper-{decided}.zip", inputs, self.studies)
+        return Stage(f"data/paper-{decided}.zip", inputs, self.studies, self.commit)
 
     @cached_property
     def commit(self) -> str | None:
         """Of the study folder, where git knows it."""
 
         def git(*words: str) -> str:
-            return subprocess.run(["git", *words], capture_output=True, text=True).stdout.strip()
+            command = ["git", "--no-optional-locks", *words]
+            return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
         head = shutil.which("git") and git("rev-parse", "--verify", "--short=12", "HEAD")
         if not head:

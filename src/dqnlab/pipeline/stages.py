@@ -11,11 +11,12 @@ from dqnlab.pipeline.plan import Plan
 from dqnlab.settings.load import load_project
 
 
-def run_stage(kind: str, studies: list[str], output: str) -> None:
+def run_stage(kind: str, studies: list[str], output: str, commit: str | None) -> None:
     plan = Plan(load_project(), lambda: studies)
+    plan.commit = commit  # that of the workflow's start: the user may have committed since
     stage = plan.paper if kind == "paper" else plan.stage(kind, studies[0])
     if stage.output != output:
-        raise InputError(CHANGED.format("params.yaml, the code or the commit"))
+        raise InputError(CHANGED.format("params.yaml or the code"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if kind == "paper":

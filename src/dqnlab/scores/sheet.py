@@ -13,8 +13,8 @@ from pathlib import Path
 
 from dqnlab.errors import InputError, suggest
 
-MAX_BYTES = 200_000_000  # unpacked
-MAX_COLUMNS = 20_002  # a course sheet with the longest sweep
+MAX_BYTES = 100_000_000  # unpacked
+MAX_COLUMNS = 2_001
 Rows = list[tuple[int, list[str]]]  # each with its line
 
 

@@ -17,7 +17,9 @@ from dqnlab.settings.train import Train
 
 _INFINITE = float("inf")
 # A parameter becomes a column of the CSV files, beside these.
-_COLUMNS = {"agent", "episode", "epsilon", "loss", "mean", "score", "seed", "stage", "steps"}
+_COLUMNS = {"agent", "cell", "model", "protocol", "schedule", "seed", "episode", "episodes"}
+_COLUMNS |= {"capped", "complete", "diverged", "promoted", "stage", "success", "total_steps"}
+_COLUMNS |= {"epsilon", "label", "loss", "mean", "return", "score", "sd", "steps", "validation"}
 # Open intervals. Any numeric attribute of another environment may be varied, unchecked.
 _RANGES = {
     "CartPoleEnv": {
