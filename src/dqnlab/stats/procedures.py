@@ -82,12 +82,12 @@ def mann_whitney(first: Values, second: Values, unit: str = "seed") -> Test:
     groups = ranks[: len(first)], ranks[len(first) :]
     exact = len(ranks) <= EXACT_UP_TO and len(np.unique(ranks)) == len(ranks)
     result = stats.mannwhitneyu(*groups, method="exact" if exact else "asymptotic")
-    way, p = "exact" if exact else "normal approximation", result.pvalue
+    way, p = "exact" if exact else "normal approximation", float(result.pvalue)
     if len(ranks) <= EXACT_UP_TO and not exact:  # SciPy's exact p ignores ties
         way = "by permutation, ties at mid-ranks"
         p = _permutation_p(*groups)
     note = _unreachable(smallest_p(len(first), len(second)))
-    return Test(f"{name}, {way}", unit, n, float(result.statistic), float(p), note)
+    return Test(f"{name}, {way}", unit, n, float(result.statistic), p, note)
 
 
 def kruskal_wallis(groups: Sequence[Values], unit: str = "seed") -> Test:
