@@ -63,6 +63,15 @@ def test_tied_p_equals_the_count_over_all_splits():
     assert procedures.mann_whitney(values[:4], values[4:]).p == pytest.approx(wanted)
 
 
+@pytest.mark.parametrize("split", [False, True])
+def test_wilcoxons_p_with_ties_and_zeros_equals_scipys_enumeration(split):
+    differences = array(0, 0, 1, -1, 2, 2, 3, -4, 5, 5, 7)
+    test = procedures.wilcoxon(differences, np.zeros(11), "pair", split_zeros=split)
+    zeros = "zsplit" if split else "wilcox"
+    wanted = stats.wilcoxon(differences, zero_method=zeros, method=stats.PermutationMethod())
+    assert (test.statistic, test.p) == pytest.approx(tuple(wanted))
+
+
 def test_holm_leaves_out_tests_that_were_not_made():
     assert procedures.holm([0.04, None, 0.01, 0.03]) == pytest.approx([0.06, None, 0.03, 0.06])
 

@@ -62,7 +62,8 @@ def method(studies: Sequence[ResolvedStudy]) -> list[Block]:
         f"the optimality gap (Agarwal et al., 2021), with 95% intervals from {RESAMPLES:,} seeded "
         "bootstrap resamples, widened for small samples. Cells are compared with the two-sided "
         f"Mann-Whitney test at {ALPHA}, with Holm's (1979) correction over the pairs of a table. "
-        "The probability of improvement has Newcombe's (2006) interval, the seeds needed follow "
+        "The probability of improvement has Newcombe's (2006) interval, widened where the data ask "
+        "for it. The seeds needed follow "
         "Noether (1987), and the interaction of agent and schedule is tested as in Brunner et al. "
         "(1997).",
     ]

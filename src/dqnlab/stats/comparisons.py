@@ -8,9 +8,10 @@ from scipy import optimize, special, stats
 
 from dqnlab.stats import procedures
 from dqnlab.stats.intervals import TAIL, Estimate
-from dqnlab.stats.procedures import ALL_TIED, PERMUTATIONS, TOO_FEW, Test, Values
+from dqnlab.stats.procedures import ALL_TIED, TOO_FEW, Test, Values
 
 POWER = 0.8
+PERMUTATIONS = 9_999
 Pairs = Sequence[tuple[Values, Values]]  # the two groups' scores on each task
 
 
@@ -28,8 +29,8 @@ def _wins(ranks: Values, first: int) -> Values:
 def improvement(tasks: Pairs) -> Estimate:
     """The chance that a run of the first group beats one of the second, averaged over tasks.
 
-    The interval is Newcombe's (2006, method 5). A bootstrap's would shrink to a point whenever the
-    groups do not overlap.
+    The interval spans Newcombe's (2006, method 5), which stays open where the groups do not
+    overlap, and one from the runs' own placements, which assumes no shape of the scores.
     """
     chance = float(np.mean([_wins(_ranks(first, second), len(first)) for first, second in tasks]))
     first, second = np.array([[len(group) for group in pair] for pair in tasks]).T
@@ -42,7 +43,21 @@ def improvement(tasks: Pairs) -> Estimate:
 
     inner = min(max(chance, 1e-9), 1 - 1e-9)
     low, high = (end if chance == end else optimize.brentq(excess, inner, end) for end in (0, 1))
-    return Estimate(chance, float(low), float(high))
+    ends = [low, high]
+    if 0 < chance < 1 and min(*first, *second) > 1:
+        error = np.sqrt(sum(_placement_variance(*pair) for pair in tasks)) / len(tasks)
+        reach = special.ndtri(1 - TAIL) * error / (chance * (1 - chance))
+        ends += [*special.expit(special.logit(chance) + np.array([-reach, reach]))]
+    return Estimate(chance, float(min(ends)), float(max(ends)))
+
+
+def _placement_variance(first: Values, second: Values) -> float:
+    """Of the share of wins (DeLong et al., 1988)."""
+    pooled = np.split(_ranks(first, second), [len(first)])
+    beaten = [ranks - stats.rankdata(ranks) for ranks in pooled]
+    return float(
+        sum(own.var(ddof=1) * len(own) for own in beaten) / (len(first) * len(second)) ** 2
+    )
 
 
 def rank_test(tasks: Pairs) -> Test:

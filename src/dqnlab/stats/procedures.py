@@ -13,7 +13,6 @@ from scipy import stats
 Values = NDArray[np.float64]
 
 ALPHA = 0.05
-PERMUTATIONS = 9_999
 EXACT_UP_TO = 100  # values in all; beyond it the normal approximation is as good
 ALL_TIED = "all tied"
 TOO_FEW = "too few values"
@@ -59,16 +58,20 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return [None if p is None else next(adjusted) for p in p_values]
 
 
-def _permutation_p(*ranks: Values) -> float:
-    pooled = np.concatenate(ranks)
+def _exact_p(ranks: Values, chosen: NDArray[np.bool_], *, any_size: bool) -> float:
+    """How often a subset of `ranks`, as large as the chosen one or of any size, sums as far out.
 
-    def distance(first: Values, *_others: Values, axis: int = -1) -> Any:
-        return abs(first.mean(axis) - pooled.mean())
-
-    if len(smaller := min(ranks, key=len)) == 1:  # SciPy refuses it
-        return float(np.mean(distance(pooled[:, None]) >= distance(smaller)))
-    options: Any = {"alternative": "greater", "n_resamples": PERMUTATIONS, "rng": 0}
-    return float(stats.permutation_test(ranks, distance, **options).pvalue)
+    SciPy's exact distributions assume that there are no ties.
+    """
+    doubled = np.rint(2 * ranks).astype(int)  # mid-ranks are halves
+    ways = np.zeros((1 if any_size else chosen.sum() + 1, doubled.sum() + 1))  # [size, sum]
+    ways[0, 0] = 1
+    grown, before = (slice(None),) * 2 if any_size else (slice(1, None), slice(-1))
+    for rank in doubled:
+        ways[grown, rank:] += ways[before, :-rank].copy()
+    middle = doubled.sum() * (0.5 if any_size else chosen.mean())
+    far = abs(np.arange(ways.shape[1]) - middle) >= abs(doubled[chosen].sum() - middle) - 1e-9
+    return float(ways[-1, far].sum() / ways[-1].sum())
 
 
 def mann_whitney(first: Values, second: Values, unit: str = "seed") -> Test:
@@ -78,16 +81,15 @@ def mann_whitney(first: Values, second: Values, unit: str = "seed") -> Test:
         return Test(name, unit, n, note=TOO_FEW)
     if _tied(first, second):
         return Test(name, unit, n, len(first) * len(second) / 2, 1.0, ALL_TIED)
-    ranks = stats.rankdata(np.concatenate([np.sort(first), np.sort(second)]))
+    ranks = stats.rankdata(np.concatenate([first, second]))
+    plain = len(ranks) <= EXACT_UP_TO and len(np.unique(ranks)) == len(ranks)
     groups = ranks[: len(first)], ranks[len(first) :]
-    exact = len(ranks) <= EXACT_UP_TO and len(np.unique(ranks)) == len(ranks)
-    result = stats.mannwhitneyu(*groups, method="exact" if exact else "asymptotic")
-    way, p = "exact" if exact else "normal approximation", float(result.pvalue)
-    if len(ranks) <= EXACT_UP_TO and not exact:  # SciPy's exact p ignores ties
-        way = "by permutation, ties at mid-ranks"
-        p = _permutation_p(*groups)
+    statistic, p = _outcome(stats.mannwhitneyu(*groups, method="exact" if plain else "asymptotic"))
+    if len(ranks) <= EXACT_UP_TO and not plain:
+        p = _exact_p(ranks, np.arange(len(ranks)) < len(first), any_size=False)
+    way = "exact" if len(ranks) <= EXACT_UP_TO else "normal approximation"
     note = _unreachable(smallest_p(len(first), len(second)))
-    return Test(f"{name}, {way}", unit, n, float(result.statistic), p, note)
+    return Test(f"{name}, {way}", unit, n, statistic, p, note)
 
 
 def kruskal_wallis(groups: Sequence[Values], unit: str = "seed") -> Test:
@@ -146,20 +148,17 @@ def wilcoxon(first: Values, second: Values, unit: str, *, split_zeros: bool = Fa
     name = f"Wilcoxon signed-rank W, zeros {'split' if split_zeros else 'dropped'}"
     # Rounded, so that 0.768 − 0.763 ties with 0.962 − 0.957.
     scale = 10.0 ** np.ceil(np.log10(np.abs([first, second]).max(initial=1e-300)))
-    differences = np.sort(((first - second) / scale).round(12))
+    differences = ((first - second) / scale).round(12)
     if not differences.any():
         return Test(name, unit, str(len(first)), 0.0, 1.0, ALL_TIED)
     kept = differences if split_zeros else differences[differences != 0]
-    method: Any
-    if len(kept) > EXACT_UP_TO // 2:
-        way, method = "normal approximation", "asymptotic"
-    elif kept.all() and len(np.unique(abs(kept))) == len(kept):
-        way, method = "exact", "exact"
-    else:
-        way, method = "by permutation", stats.PermutationMethod(PERMUTATIONS, rng=0)
-    result = stats.wilcoxon(kept, zero_method="zsplit", method=method)
-    note = _unreachable(min(1.0, 2 * 0.5 ** np.count_nonzero(kept)))
-    return Test(f"{name}, {way}", unit, str(len(kept)), *_outcome(result), note)
+    statistic, p = _outcome(stats.wilcoxon(kept, zero_method="zsplit", method="asymptotic"))
+    if len(kept) <= EXACT_UP_TO:
+        ranks = stats.rankdata(abs(kept))[kept != 0]
+        p = _exact_p(ranks, kept[kept != 0] > 0, any_size=True)
+    way = "exact" if len(kept) <= EXACT_UP_TO else "normal approximation"
+    note = _unreachable(2 * 0.5 ** np.count_nonzero(kept))
+    return Test(f"{name}, {way}", unit, str(len(kept)), statistic, p, note)
 
 
 def pearson(first: Values, second: Values, unit: str) -> Test:
