@@ -342,7 +342,16 @@ studies:
   transfer_control:
     extends: transfer
     default: false
-    report: {like: transfer, title: Transfer against frozen untrained layers}
+    report:
+      like: transfer
+      title: Transfer against frozen untrained layers
+      claims:
+        ddqn_control:
+          {says: "For DDQN, transferred layers beat untrained ones.", by: our control, kind: greater,
+           cells: [ddqn / transfer, ddqn / frozen], measure: final_validation}
+        dueling_control:
+          {says: "For Dueling, transferred layers beat untrained ones.", by: our control, kind: greater,
+           cells: [dueling / transfer, dueling / frozen], measure: final_validation}
     schedules:
       scratch: {kind: fixed}
       transfer: {kind: transfer, source: transfer_source, layers: [2, 3], freeze_episodes: 100}

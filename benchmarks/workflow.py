@@ -17,6 +17,7 @@ from dqnlab.pipeline.plan import Plan
 from dqnlab.settings.load import load_project
 
 JOB = [sys.executable, ROOT / "workflow/scripts/job.py"]
+RUNS = (250, 1000, 4000)
 SWEEP = {"sweep": {"parameter": "length", "low": 0.4, "high": 1.8}}
 
 
@@ -97,7 +98,7 @@ def scale(parent):
         (real,) = plan_of(1, episodes=1000).scorings("s")
         job("train", real.training.order())
         job("evaluate", real.order())
-        for runs in (250, 1000, 4000):
+        for runs in RUNS:
             plan = plan_of(runs, episodes=1000)
             for each in plan.scorings("s"):
                 for source, target in zip(files_of(real), files_of(each), strict=True):

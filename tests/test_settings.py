@@ -134,6 +134,13 @@ def test_a_grid_expands_into_named_agents(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("kwargs", "trained"), [({}, 0), ({"enable_wind": True}, 15)])
+def test_a_lander_that_trains_in_calm_air_has_seen_no_wind(tmp_path, kwargs, trained):
+    test = {"sweep": {"parameter": "wind_power", "values": [0, 15]}}
+    path = write_params(tmp_path, s=study(env="LunarLander-v3", env_kwargs=kwargs, test=test))
+    assert load_project(path).study("s").cells[0].trained_range == (trained, trained)
+
+
 def test_extends_merges_train_and_an_alternative_displaces_its_rival(tmp_path):
     child = {"extends": "s", "train": {"steps": 500}}
     train = (

@@ -33,6 +33,9 @@ wildcard_constraints:
 
 onstart:
     or_exit(hold_lock)
+    # Three such lines for each job would push the progress report off the screen.
+    chatter = ("Select jobs", "Execute ", "Finished jobid")
+    logger.addFilter(lambda record: not str(record.msg).startswith(chatter))
     progress.start(workflow.resource_settings.nodes or workflow.cores)
 
 

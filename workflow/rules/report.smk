@@ -39,7 +39,7 @@ rule paper:
 # Always runs, because the name of its output is new in each call.
 rule publish:
     input:
-        lambda _: plan.files(),
+        lambda _: or_exit(plan.files),
     output:
         temp(touch(plan.published)),
     log:

@@ -130,6 +130,8 @@ class Plan:
         return files + [self.stage(kind, study).output for kind in STAGES]
 
     def files(self) -> list[str]:
+        if not self.studies:
+            raise InputError(f"{self.project.path}: every study has `default: false`. Name one.")
         paths = [path for study in self.studies for path in self.outputs(study)]
         return [*paths, self.paper.output]
 

@@ -9,7 +9,7 @@ from dqnlab.pipeline.plan import Plan
 from dqnlab.pipeline.runs import Training
 from dqnlab.settings.limits import parameter_count
 
-INTERVAL_SECONDS = 10
+INTERVAL_SECONDS = 5
 
 
 def rough_seconds(plan: Plan, run: Training) -> float:

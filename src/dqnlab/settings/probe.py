@@ -105,6 +105,8 @@ def probe(
         if type(value) in (int, float) and not name.startswith("_") and name not in _COLUMNS
     }
     free = {name: numbers[name] for name in ranges} if type(core).__name__ in _RANGES else numbers
+    if is_a(env, "LunarLander") and not vars(core)["enable_wind"]:
+        free = free | {"wind_power": 0.0, "turbulence_power": 0.0}  # whatever the attributes say
     env.close()
     full_id = env_id if ":" in env_id else spec.id  # with its version
     settings = Environment(id=full_id, kwargs=kwargs, max_episode_steps=limit, physics=physics)

@@ -60,6 +60,8 @@ def _translate(error: ErrorDetails, data: Any) -> tuple[KeyPath, str, bool]:
 def _hint(kind: str, value: object) -> str:
     if kind == "bool_type":
         return ". Write true or false"
+    if kind == "string_type" and value is not None:
+        return ". Put the text in quotes"
     if kind == "list_type":
         return ". Write a list in brackets, as in [a, b]"
     if kind in ("int_type", "float_type") and isinstance(value, str):
