@@ -173,14 +173,20 @@ studies:
       measures: [final_validation, score]
       assumptions:
         - The source's CartPole-v2, which does not exist, is CartPole-v1 cut off at 200 steps.
-        - Solved means a 100-episode mean training return of at least 195.
+        - The source does not say which return must reach 195, so we test the 100-episode training mean and the greedy validation.
       claims:
         ddqn_solves:
-          {says: DDQN solves CartPole within 200 episodes., published: 150 to 200, kind: within,
+          {says: DDQN solves CartPole within 200 episodes in training., published: 150 to 200, kind: within,
            cell: ddqn, measure: solved_at_195, high: 200}
         dueling_solves:
-          {says: Dueling solves CartPole within 200 episodes., published: 150 to 200, kind: within,
+          {says: Dueling solves CartPole within 200 episodes in training., published: 150 to 200, kind: within,
            cell: dueling, measure: solved_at_195, high: 200}
+        ddqn_validates:
+          {says: DDQN solves CartPole within 200 episodes in validation., published: 150 to 200, kind: within,
+           cell: ddqn, measure: validated_at_195, high: 200}
+        dueling_validates:
+          {says: Dueling solves CartPole within 200 episodes in validation., published: 150 to 200, kind: within,
+           cell: dueling, measure: validated_at_195, high: 200}
 
   # Do Double DQN's or Dueling DQN's hidden layers carry over from CartPole to LunarLander?
   transfer:

@@ -80,7 +80,7 @@ def test_training_measures(tmp_path):
     settings = load_project(write_params(tmp_path, s=study(report=report))).study("s")
     log = pd.DataFrame({"return": [10] * 60 + [200] * 30 + [150] * 10 + [3], "loss": 2.0})
     log["complete"] = log.index < 100
-    log["validation"] = pd.Series({9: 1, 19: 2, 29: 6})
+    log["validation"] = pd.Series({9: 100, 19: 2, 29: 6})
     assert per_run.training_measures(log, settings) == {
         "final_return": 150,
         "final_loss": 2,
@@ -92,6 +92,9 @@ def test_training_measures(tmp_path):
         "stays_at_195": 0,
         "solved_at_475": np.inf,
         "stays_at_475": 0,
+        "validated_at_100": 10,
+        "validated_at_195": np.inf,
+        "validated_at_475": np.inf,
     }
 
 

@@ -82,7 +82,8 @@ def _value(claim: Value, values: Values, bounds: tuple[float, float]) -> Finding
     floor, ceiling = claim.value - tolerance, claim.value + tolerance
     measured = (
         f"{claim.statistic} {interval(*estimate)} against {number(floor)} to {number(ceiling)}; "
-        f"{np.sum(values >= claim.value)} of {count(len(values), 'seed')} at or above it"
+        f"{np.sum(values >= claim.value)} of {count(len(values), 'seed')} "
+        f"≥ {number(claim.value)}"
     )
     low, high = estimate.low, estimate.high
     if low is None or high is None:

@@ -61,6 +61,9 @@ def training_measures(log: pd.DataFrame, study: ResolvedStudy) -> dict[str, floa
         there = np.flatnonzero(running >= level)
         found[f"solved_at_{level:g}"] = there[0] + 1 if len(there) else math.inf
         found[f"stays_at_{level:g}"] = len(there) > 0 and len(there) == len(running) - there[0]
+        if log["validation"].notna().any():
+            passed = np.flatnonzero(log["validation"] >= level)
+            found[f"validated_at_{level:g}"] = passed[0] + 1 if len(passed) else math.inf
     return {name: float(value) for name, value in found.items()}
 
 

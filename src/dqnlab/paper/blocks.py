@@ -35,7 +35,7 @@ class Table:
         return Table(self.caption, [*self.header, "note"], rows)
 
     def is_numeric(self, column: int) -> bool:
-        return all(re.fullmatch(r"[-−–+±\d\s.,\[\]e%]*", row[column]) for row in self.rows)
+        return all(re.fullmatch(r"[-−–+±×\d\s.,\[\]e%]*", row[column]) for row in self.rows)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ PREAMBLE = r"""\documentclass[a4paper,10pt]{article}
 \setlength{\emergencystretch}{3em}
 \raggedbottom
 \newcommand{\room}[1]{% start a new page if fewer lines than this are left
-  \par\penalty0\ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi}
+  \par\penalty0\ifdim\pagetotal<\pagegoal
+  \ifdim\dimexpr\pagegoal-\pagetotal<#1\baselineskip\newpage\fi\fi}
 """
 LINE_CHARACTERS = 112  # that fit across the page in a table's type
 UNBROKEN_LINES = 24  # a longer table may run over a page's end

@@ -68,6 +68,9 @@ def measures_of(study: ResolvedStudy) -> dict[str, Measure]:
         reaches = f"episode at which the running mean reaches {level:g}"
         found[f"solved_at_{level:g}"] = Measure(reaches, False, positive)
         found[f"stays_at_{level:g}"] = Measure(f"stays at {level:g} once there", True, (0, 1))
+        if "final_validation" in found:
+            first = f"episode of the first validation that reaches {level:g}"
+            found[f"validated_at_{level:g}"] = Measure(first, False, positive)
     if any(cell.recipe.schedule.kind == "curriculum" for cell in study.cells):
         found["stages_left"] = Measure("curriculum stages never reached", False, positive)
     return found
