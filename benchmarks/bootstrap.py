@@ -9,7 +9,7 @@ from common import header, peer, pin_to_one_core, row, spread
 
 from dqnlab.stats.intervals import aggregates
 
-RESAMPLES, ROUNDS = 20_000, 3
+RESAMPLES, ROUNDS = 20_000, 5
 
 if __name__ == "__main__":
     pin_to_one_core()

@@ -81,11 +81,20 @@ def test_five_pairs_cannot_reach_significance():
     assert (test.p, test.note) == (0.0625, "this design cannot give p below 0.0625")
 
 
+def splitmix64(state, count):
+    for _ in range(count):
+        mixed = state = (state + 0x9E3779B97F4A7C15) % 2**64
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed = (mixed ^ mixed >> shift) * factor % 2**64
+        yield mixed
+
+
 @pytest.mark.parametrize("sizes", [(1,), (2,), (7,), (8,), (5, 9, 3)])
 def test_every_resample_equals_the_plain_computation(sizes):
     tasks = [np.sort(np.random.default_rng(n).lognormal(size=n).round(1)) for n in sizes]
     drawn, total = resample(tasks, 1.0, 50, seed=3), sum(sizes)
-    draws = np.random.SFC64(3).random_raw((51, (total + 1) // 2)).view(np.uint32)[:, :total]
+    start = int(np.random.SeedSequence(3).generate_state(1, np.uint64)[0])
+    draws = np.reshape([x >> 32 for x in splitmix64(start, 51 * total)], (51, total))
     for row in range(51):
         shares = np.split(draws[row] / 2**32, np.cumsum(sizes)[:-1])
         picked = [

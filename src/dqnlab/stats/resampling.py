@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dqnlab.kernels.jit import kernel
+from dqnlab.kernels.jit import inline, kernel
 
 Values = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -22,14 +22,25 @@ class Resamples(NamedTuple):
     median: Values  # over all runs
 
 
+@inline
+def _mixed(state: np.uint64) -> np.uint64:
+    """SplitMix64's output for a state. Filling an array from NumPy took a third of the time."""
+    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return state ^ state >> np.uint64(31)
+
+
 @kernel
-def _tally(draws: NDArray[np.uint32], edges: Integers, counts: NDArray[np.int32]) -> None:
+def _tally(stream: NDArray[np.uint64], edges: Integers, counts: NDArray[np.int32]) -> None:
+    state = stream[0]
     for row in range(len(counts)):
         for task in range(len(edges) - 1):
             first, stop = np.uint64(edges[task]), np.uint64(edges[task + 1])
-            for at in range(first, stop):
-                pick = np.uint64(draws[row, at]) * (stop - first) >> np.uint64(32)
+            for _ in range(first, stop):
+                state += np.uint64(0x9E3779B97F4A7C15)
+                pick = (_mixed(state) >> np.uint64(32)) * (stop - first) >> np.uint64(32)
                 counts[row, first + pick] += 1
+    stream[0] = state
 
 
 @kernel
@@ -74,11 +85,12 @@ def resample(tasks: Sequence[Values], goal: float, resamples: int, seed: int) ->
     edges, order = np.cumsum([0, *map(len, tasks)]), np.argsort(values, kind="stable")
     rows, size = resamples + 1, len(values)
     out = Resamples(np.empty((rows, len(tasks), 4)), np.empty(rows), np.empty(rows))
-    bits, step = np.random.SFC64(seed), max(1, _DRAWS_AT_ONCE // size)
+    stream = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
+    step = max(1, _DRAWS_AT_ONCE // size)
     for first in range(0, rows, step):
         part = Resamples(*(array[first : first + step] for array in out))
         counts = np.zeros((len(part.iqm), size), np.int32)
-        _tally(bits.random_raw((len(counts), (size + 1) // 2)).view(np.uint32), edges, counts)
+        _tally(stream, edges, counts)
         if first == 0:
             counts[0] = 1
         _measure(counts, terms, edges, order, part)
