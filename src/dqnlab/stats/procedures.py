@@ -152,7 +152,8 @@ def wilcoxon(first: Values, second: Values, unit: str, *, split_zeros: bool = Fa
     if not differences.any():
         return Test(name, unit, str(len(first)), 0.0, 1.0, ALL_TIED)
     kept = differences if split_zeros else differences[differences != 0]
-    statistic, p = _outcome(stats.wilcoxon(kept, zero_method="zsplit", method="asymptotic"))
+    options: Any = {"zero_method": "zsplit", "method": "asymptotic"}  # the stubs lack this method
+    statistic, p = _outcome(stats.wilcoxon(kept, **options))
     if len(kept) <= EXACT_UP_TO:
         ranks = stats.rankdata(abs(kept))[kept != 0]
         p = _exact_p(ranks, kept[kept != 0] > 0, any_size=True)
