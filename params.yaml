@@ -42,7 +42,7 @@ studies:
     report:                       # what the paper says; it changes no model and no score
       title: Curriculum and Double DQN over pole lengths
       source: Özdemir and Menon. A Comparative Study of DQN Training Methods on the Variable-Length CartPole Problem.
-      text: >-
+      text: &pole_names >-
         The source's Baseline is dqn / uniform, its DDQN is ddqn / uniform, and its CL is
         dqn / curriculum. It trained each once, and scored them under the course protocol.
       assumptions:
@@ -275,7 +275,7 @@ studies:
   pole_length_30:
     extends: pole_length
     default: false
-    report: {like: pole_length, title: "Pole length, 30 seeds"}
+    report: {like: pole_length, title: "Pole length, 30 seeds", text: *pole_names}
     seeds: 30
   classic_30:
     extends: classic

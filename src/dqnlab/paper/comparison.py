@@ -11,7 +11,7 @@ from dqnlab.stats.comparisons import POWER
 from dqnlab.stats.procedures import ALL_TIED, ALPHA
 from dqnlab.words import interval, listed, number, p_value
 
-MOST_NAMED = 6  # pairs or cells in one sentence
+MOST_NAMED = 8  # cells in one sentence
 
 
 def estimate(row: dict[str, Any], name: str, digits: int = 4) -> str:
@@ -52,13 +52,13 @@ def headline(found: Tables, label: str) -> str:
 
 def _details(found: Tables) -> list[str]:
     summary, pairs, said = records(found["summary"]), records(found["pairs"]), []
-    wins = [
-        " beats ".join([row["first"], row["second"]][:: 1 if row["improvement"] > 0.5 else -1])
-        for row in pairs
-        if row["significant"]
-    ]
-    if wins:
-        said.append(f"{some_of(wins)}.")
+    beaten: dict[str, list[str]] = {}
+    for row in pairs:
+        if row["significant"]:
+            winner, loser = [row["first"], row["second"]][:: 1 if row["improvement"] > 0.5 else -1]
+            beaten.setdefault(winner, []).append(loser)
+    wins = [f"{winner} beats {some_of(losers)}." for winner, losers in beaten.items()]
+    said += wins[:MOST_NAMED]
     if pairs and all(row["note"] == ALL_TIED for row in pairs):
         said.append("All runs are tied, so this measure cannot tell the cells apart.")
     elif any(row["note"].startswith("too few") for row in pairs):
