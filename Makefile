@@ -33,11 +33,11 @@ install: .venv/installed
 
 .venv/installed: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --no-compile --requirement requirements.txt
+	.venv/bin/pip install --quiet --requirement requirements.txt
 	.venv/bin/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
 .venv-%/installed: benchmarks/requirements-%.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --no-compile --requirement $<
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@
